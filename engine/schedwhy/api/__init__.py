@@ -1,0 +1,1 @@
+"""Typed Kubernetes objects. They hold only the fields that bear on scheduling."""

@@ -1,0 +1,175 @@
+"""Pods."""
+
+from typing import Any
+
+from msgspec import field
+
+from schedwhy.api.affinity import Affinity, TopologySpreadConstraint
+from schedwhy.api.meta import Condition, Labels, Model, Object, ObjectMeta, condition
+from schedwhy.api.node import Toleration
+from schedwhy.api.quantity import ResourceList
+from schedwhy.api.storage import ClaimTemplate, DiskSources
+
+DEFAULT_SCHEDULER = "default-scheduler"
+MIRROR = "kubernetes.io/config.mirror"
+DELETION_COST = "controller.kubernetes.io/pod-deletion-cost"
+
+
+class ResourceRequirements(Model, frozen=True):
+    requests: ResourceList = {}
+    limits: ResourceList = {}
+
+
+class ContainerPort(Model, frozen=True):
+    container_port: int = 0
+    host_port: int = 0
+    host_ip: str = field(default="", name="hostIP")
+    protocol: str = ""
+
+
+class RestartRule(Model, frozen=True):
+    action: str = ""
+
+
+class Container(Model, frozen=True):
+    name: str = ""
+    image: str = ""
+    resources: ResourceRequirements = ResourceRequirements()
+    ports: tuple[ContainerPort, ...] = ()
+    restart_policy: str = ""
+    restart_policy_rules: tuple[RestartRule, ...] = ()
+
+    @property
+    def is_sidecar(self) -> bool:
+        """Only meaningful for an init container."""
+        return self.restart_policy == "Always"
+
+
+class ClaimSource(Model, frozen=True):
+    claim_name: str = ""
+
+
+class EphemeralSource(Model, frozen=True):
+    volume_claim_template: ClaimTemplate = ClaimTemplate()
+
+
+class ImageSource(Model, frozen=True):
+    reference: str = ""
+
+
+class Volume(DiskSources, frozen=True):
+    name: str = ""
+    persistent_volume_claim: ClaimSource | None = None
+    ephemeral: EphemeralSource | None = None
+    image: ImageSource | None = None
+    empty_dir: Model | None = None
+
+
+class Named(Model, frozen=True):
+    name: str = ""
+
+
+class PodResourceClaim(Model, frozen=True):
+    """An entry of spec.resourceClaims, or of status.resourceClaimStatuses."""
+
+    name: str = ""
+    resource_claim_name: str = ""
+    resource_claim_template_name: str = ""
+
+
+class PodSpec(Model, frozen=True):
+    containers: tuple[Container, ...] = ()
+    init_containers: tuple[Container, ...] = ()
+    resources: ResourceRequirements | None = None
+    overhead: ResourceList | None = None
+    node_name: str = ""
+    node_selector: Labels | None = None
+    affinity: Affinity = Affinity()
+    tolerations: tuple[Toleration, ...] = ()
+    topology_spread_constraints: tuple[TopologySpreadConstraint, ...] = ()
+    priority: int | None = None
+    priority_class_name: str = ""
+    preemption_policy: str | None = None
+    runtime_class_name: str = ""
+    scheduler_name: str = ""
+    scheduling_gates: tuple[Named, ...] = ()
+    host_network: bool = False
+    host_users: bool = True
+    volumes: tuple[Volume, ...] = ()
+    resource_claims: tuple[PodResourceClaim, ...] = ()
+    active_deadline_seconds: int | None = None
+    workload_ref: dict[str, Any] | None = None
+    scheduling_group: dict[str, Any] | None = None
+
+    @property
+    def all_containers(self) -> tuple[Container, ...]:
+        return self.init_containers + self.containers
+
+
+class Waiting(Model, frozen=True):
+    reason: str = ""
+    message: str = ""
+
+
+class ContainerState(Model, frozen=True):
+    waiting: Waiting | None = None
+
+
+class ContainerStatus(Model, frozen=True):
+    name: str = ""
+    state: ContainerState = ContainerState()
+    resources: ResourceRequirements | None = None
+    allocated_resources: ResourceList | None = None
+
+
+class PodStatus(Model, frozen=True):
+    phase: str = ""
+    start_time: str | None = None
+    nominated_node_name: str = ""
+    conditions: tuple[Condition, ...] = ()
+    container_statuses: tuple[ContainerStatus, ...] = ()
+    init_container_statuses: tuple[ContainerStatus, ...] = ()
+    resource_claim_statuses: tuple[PodResourceClaim, ...] = ()
+    resources: ResourceRequirements | None = None
+    allocated_resources: ResourceList | None = None
+
+
+class Pod(Object, frozen=True):
+    plural = "pods"
+
+    spec: PodSpec = PodSpec()
+    status: PodStatus = PodStatus()
+
+    @property
+    def finished(self) -> bool:
+        return self.status.phase in ("Succeeded", "Failed")
+
+    @property
+    def terminating(self) -> bool:
+        return self.metadata.deletion_timestamp is not None
+
+    @property
+    def ready(self) -> bool:
+        """A running pod without conditions, as people write them, counts as ready."""
+        ready = condition(self.status.conditions, "Ready")
+        return ready.status == "True" if ready else bool(self.spec.node_name) and self.status.phase != "Pending"
+
+    @property
+    def is_daemon(self) -> bool:
+        """Whether it belongs to its node: a DaemonSet's pod or a static one."""
+        owner = self.metadata.controller
+        return MIRROR in self.metadata.annotations or (owner is not None and owner.kind in ("DaemonSet", "Node"))
+
+    def claim_name(self, volume: Volume) -> str | None:
+        if volume.persistent_volume_claim:
+            return volume.persistent_volume_claim.claim_name
+        return f"{self.name}-{volume.name}" if volume.ephemeral else None
+
+    def claims(self) -> list[tuple[Volume, str]]:
+        """Each volume that needs a PersistentVolumeClaim, with the claim's name."""
+        return [(volume, name) for volume in self.spec.volumes if (name := self.claim_name(volume)) is not None]
+
+
+class PodTemplate(Model, frozen=True):
+    metadata: ObjectMeta = ObjectMeta()
+    spec: PodSpec = PodSpec()

@@ -1,0 +1,61 @@
+"""Labels and taints that Kubernetes itself sets, and what they mean."""
+
+from typing import NamedTuple
+
+HOSTNAME = "kubernetes.io/hostname"
+ZONE, REGION = "topology.kubernetes.io/zone", "topology.kubernetes.io/region"
+BETA_ZONE, BETA_REGION = "failure-domain.beta.kubernetes.io/zone", "failure-domain.beta.kubernetes.io/region"
+ZONE_LABELS = (BETA_ZONE, BETA_REGION, ZONE, REGION)
+NAMESPACE_NAME = "kubernetes.io/metadata.name"
+POOL_LABELS = (
+    "karpenter.sh/nodepool",
+    "eks.amazonaws.com/nodegroup",
+    "cloud.google.com/gke-nodepool",
+    "kubernetes.azure.com/agentpool",
+    "agentpool",
+    "pool",
+    "node.kubernetes.io/instance-type",
+)
+
+NOT_READY, UNREACHABLE = "node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable"
+UNSCHEDULABLE = "node.kubernetes.io/unschedulable"
+MEMORY_PRESSURE = "node.kubernetes.io/memory-pressure"
+UNINITIALIZED = "node.cloudprovider.kubernetes.io/uninitialized"
+CONTROL_PLANE, MASTER = "node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master"
+
+
+class TaintMeaning(NamedTuple):
+    text: str
+    condition: str = ""
+    # The node is in a passing state, so the remedy is to mend it and never to tolerate it.
+    transient: bool = True
+
+
+TAINTS = {
+    NOT_READY: TaintMeaning("the node is not ready", "Ready"),
+    UNREACHABLE: TaintMeaning("the kubelet stopped reporting", "Ready"),
+    UNSCHEDULABLE: TaintMeaning("the node is cordoned"),
+    MEMORY_PRESSURE: TaintMeaning("the node is low on memory", "MemoryPressure"),
+    "node.kubernetes.io/disk-pressure": TaintMeaning("the node is low on disk", "DiskPressure"),
+    "node.kubernetes.io/pid-pressure": TaintMeaning("the node is low on process ids", "PIDPressure"),
+    "node.kubernetes.io/network-unavailable": TaintMeaning("the node's network is not set up", "NetworkUnavailable"),
+    "node.kubernetes.io/out-of-service": TaintMeaning("the node was marked out of service", "Ready"),
+    UNINITIALIZED: TaintMeaning("the cloud controller manager has not initialised the node"),
+    "node.cloudprovider.kubernetes.io/shutdown": TaintMeaning("the machine is shut down", "Ready"),
+    "ToBeDeletedByClusterAutoscaler": TaintMeaning("cluster-autoscaler is removing the node"),
+    "karpenter.sh/disrupted": TaintMeaning("Karpenter is removing the node"),
+    "karpenter.sh/unregistered": TaintMeaning("Karpenter has not registered the node yet"),
+    "node.cilium.io/agent-not-ready": TaintMeaning("the Cilium agent has not started"),
+    CONTROL_PLANE: TaintMeaning("a control-plane node", transient=False),
+    MASTER: TaintMeaning("a control-plane node", transient=False),
+}
+
+
+def is_transient(taint_key: str) -> bool:
+    return taint_key in TAINTS and TAINTS[taint_key].transient
+
+
+def describes_the_machine(label_key: str) -> bool:
+    """Whether the label states a fact that relabelling would not change, such as the zone or the architecture."""
+    domain = label_key.rpartition("/")[0]
+    return domain.endswith(("kubernetes.io", "k8s.io", "k8s.aws", "karpenter.sh")) or domain.startswith("topology.")

@@ -1,0 +1,1 @@
+"""The indexed, copy-on-write view of a cluster that scheduling reads."""

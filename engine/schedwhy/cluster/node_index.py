@@ -1,0 +1,108 @@
+"""Nodes, and the sets of them that selectors and tolerations pick."""
+
+from collections.abc import Iterable
+from functools import cached_property
+
+from schedwhy.api.node import Node, Taint, Toleration
+from schedwhy.api.pod import PodSpec
+from schedwhy.api.quantity import amount
+from schedwhy.api.selectors import NodeSelector, NodeSelectorTerm, Requirement, equalities
+from schedwhy.cluster.nodeset import NodeSet, grouped, union
+
+
+class NodeIndex:
+    """Immutable. A node's number is its position, and stays the same in every derived snapshot."""
+
+    def __init__(self, nodes: list[Node]) -> None:
+        self.objects = nodes
+        self.names = [node.metadata.name for node in nodes]
+        self.labels = [node.metadata.labels for node in nodes]
+        self.numbers = {name: number for number, name in enumerate(self.names)}
+        self.all: NodeSet = (1 << len(nodes)) - 1
+        self._domains: dict[str, dict[str, NodeSet]] = {}
+        self._having: dict[str, NodeSet] = {}
+        self._allocatable: dict[str, list[int]] = {}
+
+    def __len__(self) -> int:
+        return len(self.objects)
+
+    def with_nodes(self, changed: Iterable[Node]) -> "NodeIndex":
+        return NodeIndex(list((dict(zip(self.names, self.objects, strict=True)) | {n.name: n for n in changed}).values()))
+
+    def named(self, names: Iterable[str]) -> NodeSet:
+        return union(1 << self.numbers[name] for name in names if name in self.numbers)
+
+    def allocatable(self, resource: str) -> list[int]:
+        if resource not in self._allocatable:
+            self._allocatable[resource] = [amount(resource, n.allocatable.get(resource, 0)) for n in self.objects]
+        return self._allocatable[resource]
+
+    def domains(self, key: str) -> dict[str, NodeSet]:
+        """The nodes with each value of a label."""
+        if key not in self._domains:
+            self._domains[key] = grouped((labels[key], 1 << n) for n, labels in enumerate(self.labels) if key in labels)
+        return self._domains[key]
+
+    def having(self, key: str) -> NodeSet:
+        if key not in self._having:
+            self._having[key] = union(self.domains(key).values())
+        return self._having[key]
+
+    def domain_of(self, key: str, node: int) -> NodeSet:
+        """The nodes that share this node's value of a label; none if it lacks the label."""
+        value = self.labels[node].get(key)
+        return 0 if value is None else self.domains(key)[value]
+
+    def meeting(self, rule: Requirement) -> NodeSet:
+        domains = self.domains(rule.key)
+        if rule.operator in ("In", "NotIn"):
+            found = union(domains.get(value, 0) for value in rule.values)
+        elif rule.operator in ("Exists", "DoesNotExist"):
+            found = self.having(rule.key)
+        else:
+            found = union(nodes for value, nodes in domains.items() if rule.admits(value))
+        return self.all & ~found if rule.operator in ("NotIn", "DoesNotExist") else found
+
+    def meeting_all(self, rules: Iterable[Requirement]) -> NodeSet:
+        nodes = self.all
+        for rule in rules:
+            nodes &= self.meeting(rule)
+        return nodes
+
+    def meeting_field(self, rule: Requirement) -> NodeSet:
+        if len(rule.values) != 1 or rule.operator not in ("In", "NotIn"):
+            return 0
+        named = self.named(rule.values) if rule.key == "metadata.name" else 0
+        return named if rule.operator == "In" else self.all & ~named
+
+    def matching_term(self, term: NodeSelectorTerm, fields: bool = True) -> NodeSet:
+        if not (term.match_expressions or term.match_fields) or not all(r.parses for r in term.match_expressions):
+            return 0
+        nodes = self.meeting_all(term.match_expressions)
+        for rule in term.match_fields if fields else ():
+            nodes &= self.meeting_field(rule)
+        return nodes
+
+    def matching(self, selector: NodeSelector | None, fields: bool = True) -> NodeSet:
+        if selector is None:
+            return self.all
+        return union(self.matching_term(term, fields) for term in selector.node_selector_terms)
+
+    def selected_by(self, spec: PodSpec) -> NodeSet:
+        """The nodes that meet a pod's nodeSelector and required node affinity."""
+        return self.meeting_all(equalities(spec.node_selector or {})) & self.matching(spec.affinity.node_affinity.required)
+
+    @cached_property
+    def taints(self) -> dict[Taint, NodeSet]:
+        return grouped((taint, 1 << n) for n, node in enumerate(self.objects) for taint in node.spec.taints)
+
+    @cached_property
+    def cordoned(self) -> NodeSet:
+        return union(1 << n for n, node in enumerate(self.objects) if node.spec.unschedulable)
+
+    def untolerated(self, tolerations: Iterable[Toleration], comparisons: bool = False) -> dict[Taint, NodeSet]:
+        """Taints of every effect that none of the tolerations covers."""
+        return {t: nodes for t, nodes in self.taints.items() if not any(o.tolerates(t, comparisons) for o in tolerations)}
+
+    def repelling(self, tolerations: Iterable[Toleration], comparisons: bool = False) -> NodeSet:
+        return union(nodes for taint, nodes in self.untolerated(tolerations, comparisons).items() if taint.blocks)

@@ -1,0 +1,51 @@
+"""Which workload a pod belongs to."""
+
+from typing import NamedTuple
+
+from schedwhy.api.kinds import kind_of
+from schedwhy.api.meta import Object, OwnerReference
+from schedwhy.api.pod import Pod
+from schedwhy.api.workloads import Workload
+from schedwhy.cluster.snapshot import Snapshot
+
+
+class Owner(NamedTuple):
+    """The topmost controller. `workload` is None if the input lacks it, or it is of another kind."""
+
+    kind: str
+    namespace: str
+    name: str
+    workload: Workload | None = None
+
+    def __str__(self) -> str:
+        return f"{self.kind}/{self.namespace}/{self.name}"
+
+
+def _workload(snapshot: Snapshot, reference: OwnerReference, namespace: str) -> Workload | None:
+    kind = kind_of(reference.kind, reference.api_version)
+    return snapshot.get(kind, reference.name, namespace) if kind and issubclass(kind, Workload) else None
+
+
+def owners(snapshot: Snapshot, obj: Object) -> list[Owner]:
+    """The chain of controllers, the nearest first."""
+    chain: list[Owner] = []
+    reference = obj.metadata.controller
+    while reference and reference.kind != "Node" and len(chain) < 4:
+        workload = _workload(snapshot, reference, obj.namespace)
+        chain.append(Owner(reference.kind, obj.namespace, reference.name, workload))
+        reference = workload.metadata.controller if workload else _deployment_from_name(obj, reference)
+    return chain
+
+
+def _deployment_from_name(obj: Object, reference: OwnerReference) -> OwnerReference | None:
+    """A Deployment names each ReplicaSet after itself and the pods' template hash."""
+    suffix = f"-{obj.metadata.labels.get('pod-template-hash')}"
+    if reference.kind == "ReplicaSet" and reference.name.endswith(suffix):
+        return OwnerReference("apps/v1", "Deployment", reference.name.removesuffix(suffix))
+    return None
+
+
+def owner_of(snapshot: Snapshot, pod: Pod) -> Owner:
+    """A bare pod is its own owner."""
+    chain = owners(snapshot, pod)
+    return chain[-1] if chain else Owner("Pod", pod.namespace, pod.name)

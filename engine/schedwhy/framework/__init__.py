@@ -1,0 +1,1 @@
+"""Plugin interfaces, profiles, the scheduling cycle and preemption."""

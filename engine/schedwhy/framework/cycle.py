@@ -1,0 +1,201 @@
+"""The scheduling cycle for one pod. Explain, dry-run, fixes and lint all decide through it."""
+
+from collections.abc import Sequence
+from enum import StrEnum
+
+from msgspec.structs import replace
+
+from schedwhy.api.node import Node
+from schedwhy.api.pod import Pod
+from schedwhy.cluster.nodeset import NodeSet, union
+from schedwhy.cluster.pod_index import PodInfo
+from schedwhy.cluster.snapshot import Snapshot
+from schedwhy.framework import message, preemption
+from schedwhy.framework.doubts import input_doubts
+from schedwhy.framework.filtering import REJECTED, Filters, Finding, nodes_with
+from schedwhy.framework.interface import Status
+from schedwhy.framework.profile import Profile
+from schedwhy.framework.scoring import PluginScores, Scorers, top_nodes
+from schedwhy.versions import Behaviour
+
+
+class Outcome(StrEnum):
+    SCHEDULABLE = "schedulable"
+    PREEMPTS = "preempts"
+    UNSCHEDULABLE = "unschedulable"
+    GATED = "gated"
+    ERROR = "error"
+    UNKNOWN = "unknown"
+
+
+class Decision:
+    def __init__(self) -> None:
+        self.outcome = Outcome.UNSCHEDULABLE
+        self.message: str | None = None
+        # Every filter's rejections on every node, and not only those that the scheduler gets to.
+        self.findings: list[Finding] = []
+        # What holds the pod out of the queue, or makes the scheduler abandon the attempt.
+        self.stopper: Finding | None = None
+        self.passed: NodeSet = 0
+        self.unknown: NodeSet = 0
+        self.best: NodeSet = 0
+        self.nominated = False
+        self.scores: list[PluginScores] = []
+        self.attempt: preemption.Attempt | None = None
+        self.choice: preemption.Candidate | None = None
+
+    @property
+    def placed(self) -> bool:
+        return self.outcome in (Outcome.SCHEDULABLE, Outcome.PREEMPTS)
+
+
+class Cycle:
+    def __init__(self, pod: Pod, snapshot: Snapshot, profile: Profile) -> None:
+        self.pod, self.snapshot, self.profile = pod, snapshot, profile
+        self.filters = Filters(pod, snapshot, profile)
+        self._scorers: Scorers | None = None
+
+    def follow(self, changes: Sequence[tuple[PodInfo, int]], pod: Pod) -> None:
+        """Move on to another pod with the same spec, after the snapshot gained or lost these pods."""
+        self.pod = pod
+        self.filters.follow(changes, pod)
+        if self._scorers:
+            self._scorers.follow(changes, pod)
+
+    def bind(self, node: int) -> PodInfo:
+        """Put the pod on a node of the snapshot, with the volumes and devices that it takes."""
+        reserved = [obj for _, state in self.filters.active for obj in state.reserve(node)]
+        self.snapshot.put(*reserved)
+        spec = replace(self.pod.spec, node_name=self.snapshot.nodes.names[node])
+        status = replace(self.pod.status, phase="Running", nominated_node_name="", conditions=())
+        return self.snapshot.bind(replace(self.pod, spec=spec, status=status))
+
+    def decide(self, among: NodeSet | None = None, enough: int | None = None, score: bool = True) -> Decision:
+        """`enough` bounds the preemption candidates, as the real scheduler's sampling does."""
+        decision, nodes = Decision(), self.snapshot.nodes
+        among = nodes.all if among is None else among
+        early, narrowing = self.filters.early(), self.filters.narrowing()
+        tried = among
+        for kept in narrowing.values():
+            tried &= kept
+        late = self.filters.run(among)
+        decision.findings = [*early, *late, *input_doubts(self.pod, self.snapshot, self.profile)]
+        open_nodes = tried & ~nodes_with(decision.findings, *REJECTED, Status.ERROR)
+        for extender in self.profile.extenders:
+            findings = extender.filter(self.pod, self.snapshot, open_nodes)
+            late += findings
+            decision.findings += findings
+            open_nodes &= ~nodes_with(findings, *REJECTED, Status.ERROR)
+        decision.unknown = open_nodes & nodes_with(decision.findings, Status.UNKNOWN)
+        decision.passed = open_nodes & ~decision.unknown
+        seen = self.filters.first_failures(late, tried)
+        if not self._gated(decision) and not self._errs(decision, early, seen):
+            if decision.passed:
+                self._choose(decision, score)
+            elif decision.unknown or not (nodes.all or self.snapshot.knows(Node)):
+                decision.outcome = Outcome.UNKNOWN
+            elif not nodes.all:
+                decision.message = message.NO_NODES
+            else:
+                self._fail(decision, early, seen, tried, enough)
+        return decision
+
+    def _gated(self, decision: Decision) -> bool:
+        for plugin in self.profile.points["preEnqueue"]:
+            if rejection := plugin.pre_enqueue(self.pod, self.snapshot):
+                decision.outcome, decision.message = Outcome.GATED, rejection.reason
+                decision.stopper = Finding(plugin.name, rejection)
+                return True
+        return False
+
+    def _errs(self, decision: Decision, early: list[Finding], seen: list[Finding]) -> bool:
+        stop = _pre_filter_stop(early)
+        stage, reached = ("PreFilter", [stop]) if stop else ("Filter", seen)
+        if fault := next((f for f in reached if f.rejection.status is Status.ERROR), None):
+            decision.outcome, decision.message, decision.stopper = Outcome.ERROR, message.plugin_error(stage, fault), fault
+        return fault is not None
+
+    def _choose(self, decision: Decision, score: bool) -> None:
+        decision.outcome, decision.best = Outcome.SCHEDULABLE, decision.passed
+        if nominated := decision.passed & self.snapshot.nodes.named([self.pod.status.nominated_node_name]):
+            decision.best, decision.nominated = nominated, True
+        elif decision.passed.bit_count() > 1:
+            scorers = self._scorers = self._scorers or Scorers(self.pod, self._as_scored(), self.profile)
+            if faults := scorers.faults():
+                decision.outcome, decision.best, decision.stopper = Outcome.ERROR, 0, faults[0]
+                decision.message = message.plugin_error("PreScore", faults[0])
+            elif score:
+                extra = (e.prioritize(self.pod, self.snapshot, decision.passed) for e in self.profile.extenders)
+                decision.scores = scorers.run(decision.passed) + [scores for scores in extra if scores]
+                decision.best = top_nodes(decision.scores, decision.passed)
+
+    def _as_scored(self) -> Snapshot:
+        """Nodes that come back whole from an extender are rebuilt without their pods and images."""
+        rebuilt = any(extender.returns_whole_nodes(self.pod) for extender in self.profile.extenders)
+        if not rebuilt or not self.snapshot.release.has(Behaviour.EXTENDER_NODES_SCORE_EMPTY):
+            return self.snapshot
+        view = self.snapshot.fork()
+        view.scores_empty_nodes = True
+        return view
+
+    def _fail(self, decision: Decision, early: list[Finding], seen: list[Finding], tried: NodeSet, enough: int | None) -> None:
+        everything, narrowing = self.snapshot.nodes.all, self.filters.narrowing()
+        reasons: dict[str, int] | str
+        stop = _pre_filter_stop(early)
+        if stop:
+            reasons, seen = stop.rejection.reason, [stop]
+        elif len(narrowing) > 1 and not tried:
+            reasons, seen = message.narrowed_to_nothing(list(narrowing)), []
+        else:
+            reasons = message.histogram(seen)
+            if narrowing and self.snapshot.release.has(Behaviour.NARROWING_HAS_A_REASON):
+                unexplained = everything & ~union(f.rejection.nodes for f in seen if f.rejection.reason)
+                reasons[message.narrowed_out(narrowing)] = unexplained.bit_count()
+        post_filter = self._post_filter(decision, stop, seen, tried, enough)
+        if decision.outcome is not Outcome.UNKNOWN:
+            decision.message = message.fit_error(len(self.snapshot.nodes), reasons, post_filter)
+
+    def _post_filter(self, decision: Decision, stop: Finding | None, seen: list[Finding], tried: NodeSet, enough: int | None) -> str:
+        texts = []
+        order = list(self.filters.states)
+        for plugin in self.profile.points["postFilter"]:
+            if plugin.name == "DefaultPreemption":
+                resolvable = nodes_with(seen, Status.FAILED) & ~nodes_with(seen, Status.HOPELESS)
+                texts.append(self._preempt(decision, resolvable, enough))
+                if decision.choice:
+                    return ""
+            elif plugin.needs_pre_filter and plugin.name in order:
+                if stop and stop.rejection.status is Status.HOPELESS and order.index(stop.plugin) < order.index(plugin.name):
+                    return "not found"  # its PreFilter never ran, so it errs and preemption is not tried
+                reached = tried & ~union(f.rejection.nodes for f in seen if f.plugin != plugin.name)
+                texts.append(plugin.post_filter(self.filters.states[plugin.name], reached))
+        return ", ".join(filter(None, texts))
+
+    def _preempt(self, decision: Decision, resolvable: NodeSet, enough: int | None) -> str:
+        attempt = decision.attempt = preemption.attempt(self.filters, resolvable, enough)
+        text = attempt.refusal or message.fit_error(len(self.snapshot.nodes), attempt.reasons)
+        doubted = nodes_with(decision.findings, Status.UNKNOWN)
+        for extender in self.profile.extenders if attempt.candidates else ():
+            text = "no candidate node for preemption"
+            verdict = extender.preempt(self.pod, self.snapshot, attempt.candidates)
+            if isinstance(verdict, Finding):
+                decision.findings.append(verdict)
+                if verdict.rejection.status is Status.ERROR:
+                    attempt.candidates, text = [], verdict.rejection.reason
+                    break
+                doubted |= verdict.rejection.nodes
+            else:
+                attempt.candidates = verdict
+        sure = [candidate for candidate in attempt.ranked() if not doubted >> candidate.node & 1]
+        if sure:
+            decision.outcome, decision.choice = Outcome.PREEMPTS, sure[0]
+        elif attempt.candidates:
+            decision.outcome = Outcome.UNKNOWN
+        attempt.candidates = sure
+        return f"preemption: {text}"
+
+
+def _pre_filter_stop(early: list[Finding]) -> Finding | None:
+    """The first rejection that ends PreFilter at once, else the last resolvable one."""
+    final = next((f for f in early if f.rejection.status in (Status.HOPELESS, Status.ERROR)), None)
+    return final or next((f for f in reversed(early) if f.rejection.status is Status.FAILED), None)

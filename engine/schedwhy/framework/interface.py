@@ -1,0 +1,187 @@
+"""What a plugin implements."""
+
+from collections.abc import Callable, Iterable, Sequence
+from enum import StrEnum
+from typing import Any, ClassVar, NamedTuple
+
+from schedwhy.api.meta import Object
+from schedwhy.api.pod import Pod
+from schedwhy.cluster.nodeset import Levels, NodeSet, grouped, members, shifted, within
+from schedwhy.cluster.pod_index import PodInfo
+from schedwhy.cluster.snapshot import Snapshot
+from schedwhy.framework.evidence import Evidence, lacking
+from schedwhy.framework.remedy import Remedy
+
+MAX_SCORE = 100
+
+
+class Status(StrEnum):
+    FAILED = "failed"  # Unschedulable: evicting pods may help
+    HOPELESS = "hopeless"  # UnschedulableAndUnresolvable
+    UNKNOWN = "unknown"  # the input cannot settle it
+    ERROR = "error"  # the scheduler would abandon the attempt
+
+
+def _no_remedies(node: int) -> Iterable[Remedy]:
+    return ()
+
+
+class Rejection(NamedTuple):
+    """One problem on a set of nodes. The callables read live state: call them before the next change."""
+
+    nodes: NodeSet
+    status: Status
+    reason: str  # the scheduler's own words
+    evidence: Callable[[int], Evidence]
+    remedies: Callable[[int], Iterable[Remedy]] = _no_remedies
+
+
+def everywhere(
+    snapshot: Snapshot, status: Status, reason: str, evidence: Evidence, remedies: Sequence[Remedy] = ()
+) -> Rejection:
+    return Rejection(snapshot.nodes.all, status, reason, lambda node: evidence, lambda node: remedies)
+
+
+def unknown_without(snapshot: Snapshot, need: str, *kinds: type[Object]) -> Rejection | None:
+    """An `unknown` on every node if the input lacks any of these kinds."""
+    absent = [kind for kind in kinds if not snapshot.knows(kind)]
+    if not absent:
+        return None
+    return everywhere(snapshot, Status.UNKNOWN, "", lacking(absent, need, snapshot.store.partial.get(absent[0])))
+
+
+class Filter:
+    """One pod's precomputed state for one plugin."""
+
+    # Upstream's PreFilter result: the scheduler tries no other node.
+    narrowed: NodeSet | None = None
+    # The scheduler reports all of a node's reasons, and not only the first.
+    combines: ClassVar[bool] = False
+    # The nodes on which evicting a pod can change the answer. Preemption skips the rest.
+    watched: NodeSet = -1
+
+    def reject(self, among: NodeSet) -> Iterable[Rejection]:
+        """In the scheduler's order, and within `among`. Preemption calls it with one node, many times."""
+        raise NotImplementedError
+
+    def update(self, pods: Sequence[PodInfo], node: int, delta: int) -> None:
+        """Pretend that these pods join (1) or leave (-1) the node. Every call is undone later."""
+
+    def place(self, pod: PodInfo, delta: int) -> bool:
+        """The snapshot has gained (1) or lost (-1) this pod. Follow it, or return False to be rebuilt."""
+        return False
+
+    def reserve(self, node: int) -> Iterable[Object]:
+        """The objects that change when the pod is bound here, such as claims and volumes."""
+        return ()
+
+
+class FixedFilter(Filter):
+    """A filter whose answer does not depend on other pods."""
+
+    watched = 0
+
+    def __init__(self, rejections: Iterable[Rejection], narrowed: NodeSet | None = None) -> None:
+        self.rejections, self.narrowed = [r for r in rejections if r.nodes], narrowed
+
+    def reject(self, among: NodeSet) -> Iterable[Rejection]:
+        return [r._replace(nodes=nodes) for r in self.rejections if (nodes := r.nodes & among)]
+
+    def place(self, pod: PodInfo, delta: int) -> bool:
+        return True
+
+
+class Scorer:
+    """One pod's precomputed state for one score plugin."""
+
+    def raw(self, feasible: NodeSet) -> Levels | None:
+        """Each feasible node's score, or None to skip."""
+        raise NotImplementedError
+
+    def normalize(self, scores: Sequence[int]) -> Sequence[int]:
+        """Map the distinct raw scores to 0 to 100."""
+        return scores
+
+    def place(self, pod: PodInfo, delta: int) -> bool:
+        """As `Filter.place`."""
+        return False
+
+
+class NodeScorer(Scorer):
+    """A scorer whose raw score depends on one node and its own pods. Each node is scored once until it changes."""
+
+    def __init__(self, score: Callable[[int], int]) -> None:
+        self.score = score
+        self._levels: Levels = {}
+        self._scored: NodeSet = 0
+
+    def raw(self, feasible: NodeSet) -> Levels | None:
+        if fresh := feasible & ~self._scored:
+            scores = ((self.score(node), 1 << node) for node in members(fresh))
+            self._levels = grouped([*within(self._levels, self._scored).items(), *scores])
+            self._scored |= fresh
+        return within(self._levels, feasible)
+
+    def place(self, pod: PodInfo, delta: int) -> bool:
+        self._scored &= ~(1 << pod.node)
+        return True
+
+
+def default_normalize(scores: Sequence[int], reverse: bool = False) -> list[int]:
+    top = max(scores)
+    scaled = [MAX_SCORE * score // top if top else 0 for score in scores]
+    return [MAX_SCORE - score for score in scaled] if reverse else scaled
+
+
+class SumScorer(Scorer):
+    """Adds fixed amounts to sets of nodes, with the default normalisation."""
+
+    def __init__(self, nodes: NodeSet, parts: Iterable[tuple[NodeSet, int]], reverse: bool = False) -> None:
+        self.levels, self.reverse = {0: nodes}, reverse
+        for part, amount in parts:
+            self.levels = shifted(self.levels, part, amount)
+
+    def raw(self, feasible: NodeSet) -> Levels | None:
+        return within(self.levels, feasible)
+
+    def normalize(self, scores: Sequence[int]) -> Sequence[int]:
+        return default_normalize(scores, self.reverse)
+
+    def place(self, pod: PodInfo, delta: int) -> bool:
+        return True
+
+
+class Plugin:
+    """One instance serves every pod of a profile. The class name is the plugin's name in the configuration."""
+
+    # The extension points that it implements. By default they follow from the methods it overrides.
+    points: ClassVar[tuple[str, ...]] = ()
+    # Its Filter reads what its PreFilter wrote, so disabling only PreFilter is an error.
+    needs_pre_filter: ClassVar[bool] = False
+
+    def __init__(self, args: Any = None) -> None:
+        self.args = args
+
+    @property
+    def name(self) -> str:
+        return type(self).__name__
+
+    def pre_enqueue(self, pod: Pod, snapshot: Snapshot) -> Rejection | None:
+        """Hold the pod out of the queue."""
+        return None
+
+    def pre_filter(self, pod: Pod, snapshot: Snapshot) -> Filter | Rejection | None:
+        """A filter, a rejection of the pod on every node, or None to skip."""
+        return None
+
+    def post_filter(self, state: Filter | Rejection | None, reached: NodeSet) -> str:
+        """Its words in the scheduler's message when no node passes. `reached` got as far as its filter."""
+        return ""
+
+    def pre_score(self, pod: Pod, snapshot: Snapshot) -> Scorer | Rejection | None:
+        """A scorer, an error, or None to skip."""
+        return None
+
+    def notes(self, pod: Pod, snapshot: Snapshot) -> Iterable[str]:
+        """Warnings about this pod that reject no node."""
+        return ()

@@ -1,0 +1,38 @@
+"""The scheduler's own failure message, to the byte."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+
+from schedwhy.framework.filtering import Finding
+
+NO_NODES = "no nodes available to schedule pods"
+
+
+def histogram(findings: Iterable[Finding]) -> Counter[str]:
+    counts: Counter[str] = Counter()
+    for finding in findings:
+        if finding.rejection.reason:
+            counts[finding.rejection.reason] += finding.rejection.nodes.bit_count()
+    return counts
+
+
+def fit_error(nodes: int, reasons: Mapping[str, int] | str, post_filter: str = "") -> str:
+    """`reasons` is a count for each reason, or the one reason of a PreFilter rejection."""
+    if not isinstance(reasons, str):
+        reasons = ", ".join(sorted(f"{count} {reason}" for reason, count in reasons.items() if count))
+    return " ".join(filter(None, [f"0/{nodes} nodes are available:", reasons and f"{reasons}.", post_filter]))
+
+
+def narrowed_out(plugins: Iterable[str]) -> str:
+    return f"node(s) didn't satisfy plugin(s) [{' '.join(sorted(plugins))}]"
+
+
+def narrowed_to_nothing(plugins: list[str]) -> str:
+    return f"{narrowed_out(plugins)} simultaneously" if len(plugins) > 1 else f"node(s) didn't satisfy plugin {plugins[0]}"
+
+
+def plugin_error(stage: str, finding: Finding) -> str:
+    plugin, reason = finding.plugin, finding.rejection.reason
+    if stage == "Filter":
+        return reason if plugin.startswith("Extender") else f'running "{plugin}" filter plugin: {reason}'
+    return f'running {stage} plugin "{plugin}": {reason}'

@@ -1,0 +1,54 @@
+"""Changes that a plugin proposes. The fix search combines them and proves the result."""
+
+from enum import IntEnum
+from typing import Any, NamedTuple
+
+from msgspec import Struct
+
+from schedwhy.api.meta import Object
+from schedwhy.api.pod import Pod
+
+
+class Cost(IntEnum):
+    """How invasive a remedy is. Fixes are ordered by their sum."""
+
+    SLIGHT = 10
+    MILD = 20
+    NOTABLE = 30
+    HEAVY = 45
+    DRASTIC = 70
+    LAST_RESORT = 120
+
+
+class Item(NamedTuple):
+    """A path step: the list item that has these fields. It finds the same item in a pod and in its template."""
+
+    fields: dict[str, Any]
+
+
+class Edit(NamedTuple):
+    """`set` creates missing parents, `append` creates a missing list, and `remove` needs its target."""
+
+    action: str
+    path: tuple[str | int | Item, ...]
+    value: Any = None
+
+
+class Remedy(Struct, frozen=True, kw_only=True):
+    # Fixes that are made of the same kinds of remedy count as alike, and only the best is shown.
+    kind: str
+    summary: str
+    cost: float
+    caveat: str = ""
+    # Edits to the pod's spec, with paths from `spec`. Its workload's template gets the same ones.
+    edits: tuple[Edit, ...] = ()
+    # Edits to another object, with paths from its top.
+    target: Object | None = None
+    target_edits: tuple[Edit, ...] = ()
+    # Whole objects as they would be submitted.
+    create: tuple[dict[str, Any], ...] = ()
+    delete: tuple[Object, ...] = ()
+    # Pods that would come with the change, such as a new node's daemons. They count in the proof only.
+    implies: tuple[Pod, ...] = ()
+    # For the changes that are not edits to the pod, where kubectl has a better verb than patch.
+    commands: tuple[str, ...] | None = None

@@ -1,0 +1,67 @@
+"""Score plugins' results, combined."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from schedwhy.api.pod import Pod
+from schedwhy.cluster.nodeset import Levels, NodeSet, grouped
+from schedwhy.cluster.pod_index import PodInfo
+from schedwhy.cluster.snapshot import Snapshot
+from schedwhy.framework.filtering import Finding
+from schedwhy.framework.interface import Rejection, Scorer
+from schedwhy.framework.profile import Profile
+
+
+class PluginScores(NamedTuple):
+    plugin: str
+    weight: int
+    raw: Levels
+    normalized: dict[int, int]  # by raw score
+
+    def weighted(self) -> Levels:
+        return grouped((self.normalized[score] * self.weight, nodes) for score, nodes in self.raw.items())
+
+
+class Scorers:
+    def __init__(self, pod: Pod, snapshot: Snapshot, profile: Profile) -> None:
+        self.snapshot, self.profile = snapshot, profile
+        self.states = {plugin.name: plugin.pre_score(pod, snapshot) for plugin in profile.points["score"]}
+
+    def follow(self, changes: Sequence[tuple[PodInfo, int]], pod: Pod) -> None:
+        for plugin in self.profile.points["score"]:
+            state = self.states[plugin.name]
+            if not (isinstance(state, Scorer) and all(state.place(*change) for change in changes)):
+                self.states[plugin.name] = plugin.pre_score(pod, self.snapshot)
+
+    def faults(self) -> list[Finding]:
+        return [Finding(name, state) for name, state in self.states.items() if isinstance(state, Rejection)]
+
+    def run(self, feasible: NodeSet) -> list[PluginScores]:
+        scores = []
+        for name, state in self.states.items():
+            if isinstance(state, Scorer) and (raw := state.raw(feasible)):
+                normalized = dict(zip(raw, state.normalize(list(raw)), strict=True))
+                scores.append(PluginScores(name, self.profile.weights[name], raw, normalized))
+        return scores
+
+
+def top_nodes(scores: Sequence[PluginScores], feasible: NodeSet) -> NodeSet:
+    """The nodes that tie for the highest total, by branch and bound over the plugins' levels."""
+    plugins = [sorted(s.weighted().items(), reverse=True) for s in scores if len(s.raw) > 1]
+    plugins.sort(key=lambda levels: levels[-1][0] - levels[0][0])
+    ceilings = [sum(levels[0][0] for levels in plugins[depth:]) for depth in range(len(plugins) + 1)]
+    best, winners = float("-inf"), 0
+
+    def descend(depth: int, total: int, nodes: NodeSet) -> None:
+        nonlocal best, winners
+        if depth == len(plugins):
+            best, winners = total, nodes | winners if total == best else nodes
+            return
+        for value, holders in plugins[depth]:
+            if total + value + ceilings[depth + 1] < best:
+                return
+            if part := nodes & holders:
+                descend(depth + 1, total + value, part)
+
+    descend(0, 0, feasible)
+    return winners

@@ -1,0 +1,1 @@
+"""Files, archives, dump layouts and kubectl, turned into objects."""

@@ -1,0 +1,56 @@
+"""Load dumps: files, folders, archives, snapshots and standard input."""
+
+import re
+from collections.abc import Iterable
+from typing import Any
+
+from schedwhy.api.store import Store
+from schedwhy.errors import InputError
+from schedwhy.sources import snapshot_file
+from schedwhy.sources.decoder import Decoder
+from schedwhy.sources.layouts import Layout, holds_objects, named_kind
+from schedwhy.sources.streams import File, Progress, Walker, reading
+
+_MISTAKES = {
+    rb"(?:NAMESPACE +)?NAME {2,}[A-Z]": "this is kubectl's table output; add -o json or -o yaml to the command",
+    rb"Name: {2,}\S": "this is the output of `kubectl describe`; use `kubectl get ... -o yaml`",
+    rb"(?:Error from server|error: |The connection to|No resources found)": "this is a message from kubectl, not a dump",
+    rb"\s*\Z": "the file is empty",
+}
+
+
+def mistake(file: File) -> str | None:
+    """The cause, if the file is one that people often pass in place of objects."""
+    head = file.stream.peek(4096).replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe")
+    return next((cause for pattern, cause in _MISTAKES.items() if re.match(pattern, head)), None)
+
+
+def read_dumps(
+    sources: Iterable[str], progress: Progress | None = None, originals: bool = False, others: list[Any] | None = None
+) -> Store:
+    """A later source wins. `others` collects the objects of kinds that schedwhy does not read."""
+    merged = Store()
+    merged.originals = {} if originals else None
+    for source in sources:
+        store = Store()
+        store.originals = merged.originals
+        decoder = Decoder(store)
+        decoder.others = others
+        _read_source(Walker(source, progress), decoder)
+        merged.merge(store)
+    return merged
+
+
+def _read_source(walker: Walker, decoder: Decoder) -> None:
+    layout = Layout(decoder)
+    with reading(walker.name):
+        for file in walker:
+            if file.stream.peek(len(snapshot_file.MAGIC)) == snapshot_file.MAGIC:
+                snapshot_file.read(file, decoder)
+            elif layout.note(file) and (not file.path or holds_objects(file)):
+                if cause := mistake(file):
+                    raise InputError(f"{file.name}:1: {cause}")
+                decoder.read(file.name, file.stream, named_kind(file.path))
+    if not decoder.seen:
+        raise InputError(f"{walker.name}: no Kubernetes objects found; each needs `kind` and `metadata`")
+    layout.finish()

@@ -1,0 +1,97 @@
+"""The snapshot format: gzip over lines of JSON. See docs/snapshot.md."""
+
+import os
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+import msgspec
+
+from schedwhy.api.kinds import ALL, KINDS
+from schedwhy.api.store import Store
+from schedwhy.errors import InputError
+from schedwhy.sources.decoder import Decoder
+from schedwhy.sources.streams import File, reading
+
+FORMAT = 1
+MAGIC = b'{"schedwhySnapshot":'
+_BATCH = 1000
+
+
+class _Header(msgspec.Struct, rename="camel"):
+    schedwhy_snapshot: int
+    server_version: str = ""
+    default_namespace: str = ""
+    kinds: list[str] = []
+    partial: dict[str, str] = {}
+    all_pods: bool = False
+    scheduler_config: dict[str, Any] | None = None
+    batches: int = 0
+
+
+class _Batch(msgspec.Struct):
+    kind: str
+    items: msgspec.Raw
+
+
+def write(store: Store, path: str) -> int:
+    """Write beside the target and rename, so that no reader sees half a file. Returns the number of objects."""
+    import gzip
+    import tempfile
+
+    from schedwhy.sources.redaction import is_wanted, redacted
+
+    kept = {kind: list(filter(is_wanted, store.of(kind).values())) for kind in ALL}
+    header = _Header(
+        FORMAT,
+        store.version,
+        store.default_namespace,
+        sorted(kind.__name__ for kind in store.listed),
+        {kind.__name__: why for kind, why in store.partial.items()},
+        store.all_pods,
+        store.scheduler_config,
+        sum(-(-len(objects) // _BATCH) for objects in kept.values()),
+    )
+    with reading(path), tempfile.TemporaryDirectory(dir=os.path.dirname(path) or ".", prefix=".schedwhy-") as folder:
+        draft = os.path.join(folder, "snapshot")
+        with open(draft, "wb") as file:
+            with gzip.GzipFile("", "wb", 6, file, mtime=0) as sink:
+                sink.write(msgspec.json.encode(header) + b"\n")
+                for kind, objects in kept.items():
+                    stripped = map(redacted, objects)
+                    while items := list(islice(stripped, _BATCH)):
+                        sink.write(msgspec.json.encode({"kind": kind.__name__, "items": items}) + b"\n")
+            os.fsync(file.fileno())
+        os.replace(draft, path)
+    return sum(map(len, kept.values()))
+
+
+def _lines(file: File) -> Iterator[bytes]:
+    rest = b""
+    for piece in iter(file.stream.read, b""):
+        *lines, rest = (rest + piece).split(b"\n")
+        yield from lines
+
+
+def read(file: File, decoder: Decoder) -> None:
+    lines, store, batches = _lines(file), decoder.store, 0
+    try:
+        first = next(lines, b"")
+        version = msgspec.json.decode(first)["schedwhySnapshot"]
+        if version != FORMAT:
+            raise InputError(f"{file.name}: snapshot format {version} is newer than this schedwhy reads; upgrade it")
+        header = msgspec.json.decode(first, type=_Header)
+        for line in lines:
+            batch = msgspec.json.decode(line, type=_Batch)
+            if batch.kind in KINDS:
+                decoder.array(batch.items, KINDS[batch.kind])
+            batches += 1
+    except msgspec.DecodeError as error:
+        raise InputError(f"{file.name}: broken snapshot: {error}") from None
+    if batches != header.batches:
+        raise InputError(f"{file.name}: the snapshot is cut off")
+    decoder.seen += 1
+    store.version, store.all_pods = header.server_version, header.all_pods
+    store.default_namespace, store.scheduler_config = header.default_namespace, header.scheduler_config
+    store.listed |= {KINDS[name] for name in header.kinds if name in KINDS}
+    store.partial |= {KINDS[name]: why for name, why in header.partial.items() if name in KINDS}

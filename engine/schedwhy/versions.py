@@ -1,0 +1,137 @@
+"""Every difference between Kubernetes versions, as one table of named behaviours."""
+
+import re
+from collections.abc import Mapping
+from enum import Enum, auto
+from typing import NamedTuple
+
+from schedwhy.errors import InputError
+from schedwhy.words import did_you_mean
+
+Version = tuple[int, int, int]
+DEFAULT_VERSION = "1.34.3"
+OLDEST, NEWEST = (1, 30, 3), (1, 36, 0)
+
+
+class Behaviour(Enum):
+    AFFINITY_LABEL_KEYS = auto()
+    API_MERGES_SPREAD_KEYS = auto()
+    API_VALIDATES_NODE_AFFINITY_VALUES = auto()
+    ATTACHMENTS_COUNT = auto()
+    BALANCE_SCORES_THE_CHANGE = auto()
+    BALANCE_SKIPS_BEST_EFFORT = auto()
+    CLOUD_VOLUME_LIMIT_PLUGINS = auto()
+    COMPARISON_TOLERATIONS = auto()
+    DECLARED_FEATURES = auto()
+    DEVICE_SCORES = auto()
+    DEVICE_TAINTS = auto()
+    DYNAMIC_RESOURCES = auto()
+    EMPTY_LABELS_MATCH_NAMESPACES = auto()
+    EXTENDED_RESOURCES_FROM_DEVICES = auto()
+    EXTENDER_NODES_SCORE_EMPTY = auto()
+    FIT_CAN_BE_HOPELESS = auto()
+    IMAGE_VOLUMES_SCORE = auto()
+    LOCAL_VOLUMES_NARROW = auto()
+    NARROWING_HAS_A_REASON = auto()
+    POD_LEVEL_RESIZE_STATUS = auto()
+    POD_LEVEL_RESOURCES = auto()
+    RESIZE_STATUS = auto()
+    REWORDED_ONCE_POD_REASON = auto()
+    REWORDED_VOLUME_AFFINITY_REASON = auto()
+    SIDECAR_HOST_PORTS = auto()
+    SPREAD_COUNTS_PER_CONSTRAINT = auto()
+    STORAGE_CAPACITY_SCORES = auto()
+    TAINT_REASON_NAMES_THE_TAINT = auto()
+    VICTIMS_SORTED_AFTER_REPRIEVE = auto()
+
+
+class _Span(NamedTuple):
+    """On by default from `since` up to, but not including, `until`. A feature gate overrides both."""
+
+    since: tuple[int, ...] = (1, 0)
+    until: tuple[int, ...] = (2, 0)
+    gate: str = ""
+
+
+_NEVER = (2, 0)
+_TABLE = {
+    Behaviour.CLOUD_VOLUME_LIMIT_PLUGINS: _Span(until=(1, 31)),
+    Behaviour.LOCAL_VOLUMES_NARROW: _Span(until=(1, 31, 2)),
+    Behaviour.TAINT_REASON_NAMES_THE_TAINT: _Span(until=(1, 34, 2)),
+    Behaviour.AFFINITY_LABEL_KEYS: _Span((1, 31), gate="MatchLabelKeysInPodAffinity"),
+    Behaviour.ATTACHMENTS_COUNT: _Span((1, 32)),
+    Behaviour.NARROWING_HAS_A_REASON: _Span((1, 32)),
+    Behaviour.VICTIMS_SORTED_AFTER_REPRIEVE: _Span((1, 32)),
+    Behaviour.API_VALIDATES_NODE_AFFINITY_VALUES: _Span((1, 33)),
+    Behaviour.BALANCE_SKIPS_BEST_EFFORT: _Span((1, 33)),
+    Behaviour.EXTENDER_NODES_SCORE_EMPTY: _Span((1, 33)),
+    Behaviour.RESIZE_STATUS: _Span((1, 33), gate="InPlacePodVerticalScaling"),
+    Behaviour.REWORDED_VOLUME_AFFINITY_REASON: _Span((1, 33)),
+    Behaviour.SPREAD_COUNTS_PER_CONSTRAINT: _Span((1, 33)),
+    Behaviour.API_MERGES_SPREAD_KEYS: _Span((1, 34), gate="MatchLabelKeysInPodTopologySpreadSelectorMerge"),
+    Behaviour.DYNAMIC_RESOURCES: _Span((1, 34), gate="DynamicResourceAllocation"),
+    Behaviour.EMPTY_LABELS_MATCH_NAMESPACES: _Span((1, 34)),
+    Behaviour.FIT_CAN_BE_HOPELESS: _Span((1, 34)),
+    Behaviour.POD_LEVEL_RESOURCES: _Span((1, 34), gate="PodLevelResources"),
+    Behaviour.REWORDED_ONCE_POD_REASON: _Span((1, 34)),
+    Behaviour.SIDECAR_HOST_PORTS: _Span((1, 34)),
+    Behaviour.DEVICE_SCORES: _Span((1, 35)),
+    Behaviour.BALANCE_SCORES_THE_CHANGE: _Span((1, 36)),
+    Behaviour.DECLARED_FEATURES: _Span((1, 36), gate="NodeDeclaredFeatures"),
+    Behaviour.DEVICE_TAINTS: _Span((1, 36), gate="DRADeviceTaints"),
+    Behaviour.EXTENDED_RESOURCES_FROM_DEVICES: _Span((1, 36), gate="DRAExtendedResource"),
+    Behaviour.IMAGE_VOLUMES_SCORE: _Span((1, 36)),
+    Behaviour.POD_LEVEL_RESIZE_STATUS: _Span((1, 36), gate="InPlacePodLevelResourcesVerticalScaling"),
+    Behaviour.COMPARISON_TOLERATIONS: _Span(_NEVER, gate="TaintTolerationComparisonOperators"),
+    Behaviour.STORAGE_CAPACITY_SCORES: _Span(_NEVER, gate="StorageCapacityScoring"),
+}
+GATES = sorted(span.gate for span in _TABLE.values() if span.gate)
+
+
+class Release(NamedTuple):
+    """One Kubernetes version with its feature gates."""
+
+    version: Version
+    behaviours: frozenset[Behaviour]
+    warnings: tuple[str, ...] = ()
+
+    def has(self, behaviour: Behaviour) -> bool:
+        return behaviour in self.behaviours
+
+    def __str__(self) -> str:
+        major, minor, patch = self.version
+        return f"{major}.{minor}" if patch == _LATEST_PATCH else f"{major}.{minor}.{patch}"
+
+
+_LATEST_PATCH = 999
+
+
+def parse_version(text: str) -> Version | None:
+    """Read `1.33`, `v1.34.3` or `v1.31.4-eks-2d5f260`. A minor alone stands for its latest patch."""
+    match = re.fullmatch(r"v?(\d{1,3})\.(\d{1,3})(?:\.(\d{1,3}))?(?:[-+].*)?", text.strip())
+    return (int(match[1]), int(match[2]), int(match[3] or _LATEST_PATCH)) if match else None
+
+
+def parse_gates(text: str) -> dict[str, bool]:
+    """Read `Name=true,Other=false`."""
+    gates = {}
+    for entry in filter(None, map(str.strip, text.split(","))):
+        name, _, value = entry.partition("=")
+        if value.lower() not in ("true", "false"):
+            raise InputError(f"--feature-gates: {entry!r} must read NAME=true or NAME=false")
+        gates[name] = value.lower() == "true"
+    return gates
+
+
+def release(text: str = DEFAULT_VERSION, gates: Mapping[str, bool] | None = None) -> Release:
+    version, gates, warnings = parse_version(text), gates or {}, []
+    if version is None:
+        raise InputError(f"{text!r} is not a Kubernetes version; write 1.33 or v1.34.3")
+    if not OLDEST[:2] <= version[:2] <= NEWEST[:2]:
+        version = OLDEST if version < OLDEST else NEWEST
+        warnings.append(f"Kubernetes {text} is not modelled; using the nearest version, {version[0]}.{version[1]}.")
+    for name in gates:
+        if name not in GATES:
+            warnings.append(f"Feature gate {name} is not modelled and has no effect here.{did_you_mean(name, GATES)}")
+    on = frozenset(name for name, s in _TABLE.items() if gates.get(s.gate, s.since <= version < s.until))
+    return Release(version, on, tuple(warnings))

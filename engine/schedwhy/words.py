@@ -1,0 +1,33 @@
+"""Small pieces of English that reports share."""
+
+from collections.abc import Iterable
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+def listing(items: Iterable[str], most: int = 3, joiner: str = "and") -> str:
+    """`a, b and c`, or `a, b, c and 4 more`, without repeats."""
+    names = list(dict.fromkeys(items))
+    if len(names) > most + 1:
+        return f"{', '.join(names[:most])} {joiner} {len(names) - most:,} more"
+    return f"{', '.join(names[:-1])} {joiner} {names[-1]}" if len(names) > 1 else "".join(names)
+
+
+def span(low: str, high: str) -> str:
+    return low if low == high else f"{low} to {high}"
+
+
+def closest(word: str, choices: Iterable[str], most: int = 1, cutoff: float = 0.7) -> list[str]:
+    """The choices that `word` may be a misspelling of, the likeliest first."""
+    import difflib
+
+    folded = {choice.lower(): choice for choice in choices}
+    return [folded[match] for match in difflib.get_close_matches(word.lower(), folded, most, cutoff)]
+
+
+def did_you_mean(word: str, choices: Iterable[str], most: int = 1) -> str:
+    """A sentence to append to a message, or nothing."""
+    matches = closest(word, choices, most)
+    return f" Did you mean {listing(matches, joiner='or')}?" if matches else ""
