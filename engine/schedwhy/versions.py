@@ -39,7 +39,6 @@ class Behaviour(Enum):
     REWORDED_ONCE_POD_REASON = auto()
     REWORDED_VOLUME_AFFINITY_REASON = auto()
     SIDECAR_HOST_PORTS = auto()
-    SPREAD_COUNTS_PER_CONSTRAINT = auto()
     STORAGE_CAPACITY_SCORES = auto()
     TAINT_REASON_NAMES_THE_TAINT = auto()
     VICTIMS_SORTED_AFTER_REPRIEVE = auto()
@@ -67,7 +66,6 @@ _TABLE = {
     Behaviour.EXTENDER_NODES_SCORE_EMPTY: _Span((1, 33)),
     Behaviour.RESIZE_STATUS: _Span((1, 33), gate="InPlacePodVerticalScaling"),
     Behaviour.REWORDED_VOLUME_AFFINITY_REASON: _Span((1, 33)),
-    Behaviour.SPREAD_COUNTS_PER_CONSTRAINT: _Span((1, 33)),
     Behaviour.API_MERGES_SPREAD_KEYS: _Span((1, 34), gate="MatchLabelKeysInPodTopologySpreadSelectorMerge"),
     Behaviour.DYNAMIC_RESOURCES: _Span((1, 34), gate="DynamicResourceAllocation"),
     Behaviour.EMPTY_LABELS_MATCH_NAMESPACES: _Span((1, 34)),

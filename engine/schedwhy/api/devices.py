@@ -50,7 +50,7 @@ class Device(Model, frozen=True):
 class ResourcePool(Model, frozen=True):
     name: str = ""
     generation: int = 0
-    resource_slice_count: int = 1
+    resource_slice_count: int = 0
 
 
 class ResourceSliceSpec(Model, frozen=True):

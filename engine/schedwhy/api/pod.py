@@ -2,7 +2,9 @@
 
 from typing import Any
 
+import msgspec
 from msgspec import field
+from msgspec.structs import replace
 
 from schedwhy.api.affinity import Affinity, TopologySpreadConstraint
 from schedwhy.api.meta import Condition, Labels, Model, Object, ObjectMeta, condition
@@ -13,6 +15,7 @@ from schedwhy.api.storage import ClaimTemplate, DiskSources
 DEFAULT_SCHEDULER = "default-scheduler"
 MIRROR = "kubernetes.io/config.mirror"
 DELETION_COST = "controller.kubernetes.io/pod-deletion-cost"
+_PER_POD_LABELS = ("statefulset.kubernetes.io/pod-name", "apps.kubernetes.io/pod-index", "batch.kubernetes.io/job-completion-index")
 
 
 class ResourceRequirements(Model, frozen=True):
@@ -173,3 +176,12 @@ class Pod(Object, frozen=True):
 class PodTemplate(Model, frozen=True):
     metadata: ObjectMeta = ObjectMeta()
     spec: PodSpec = PodSpec()
+
+
+def scheduling_inputs(pod: Pod) -> bytes:
+    """Equal for pods that the scheduler cannot tell apart."""
+    volumes = [volume for volume in pod.spec.volumes if volume != Volume(name=volume.name)]
+    labels = {key: value for key, value in pod.metadata.labels.items() if key not in _PER_POD_LABELS}
+    own = pod.name if any(volume.ephemeral for volume in volumes) else pod.status.resource_claim_statuses
+    spec = replace(pod.spec, volumes=tuple(volumes))
+    return msgspec.json.encode((pod.namespace, labels, pod.metadata.controller, spec, own, pod.status.nominated_node_name))

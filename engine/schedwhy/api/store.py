@@ -17,6 +17,8 @@ class Store:
         self.partial: dict[type[Object], str] = {}
         # Set when the source vouches for its list of pods, so that no guess is made about it.
         self.all_pods = False
+        # Some pod has no priority, and names a class that the input lacks.
+        self.unranked = False
         self.version = ""
         self.default_namespace = ""
         self.scheduler_config: dict[str, Any] | None = None

@@ -7,7 +7,7 @@ from schedwhy.api.node import Node, Taint, Toleration
 from schedwhy.api.pod import PodSpec
 from schedwhy.api.quantity import amount
 from schedwhy.api.selectors import NodeSelector, NodeSelectorTerm, Requirement, equalities
-from schedwhy.cluster.nodeset import NodeSet, grouped, union
+from schedwhy.cluster.nodeset import NodeSet, grouped, nodeset, union
 
 
 class NodeIndex:
@@ -106,3 +106,17 @@ class NodeIndex:
 
     def repelling(self, tolerations: Iterable[Toleration], comparisons: bool = False) -> NodeSet:
         return union(nodes for taint, nodes in self.untolerated(tolerations, comparisons).items() if taint.blocks)
+
+    @cached_property
+    def _images(self) -> dict[str, list[int]]:
+        """By name: the size on the first node that has it, and then every node that does."""
+        images: dict[str, list[int]] = {}
+        for number, node in enumerate(self.objects):
+            for image in node.status.images:
+                for name in image.names or ():
+                    images.setdefault(name, [image.size_bytes]).append(number)
+        return images
+
+    def image(self, name: str) -> tuple[int, NodeSet]:
+        size, *holders = self._images.get(name, [0])
+        return size, nodeset(holders)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from schedwhy.api.kinds import kind_of
 from schedwhy.api.meta import Object, OwnerReference
 from schedwhy.api.pod import Pod
-from schedwhy.api.workloads import Workload
+from schedwhy.api.workloads import ReplicaSet, Workload
 from schedwhy.cluster.snapshot import Snapshot
 
 
@@ -43,6 +43,21 @@ def _deployment_from_name(obj: Object, reference: OwnerReference) -> OwnerRefere
     if reference.kind == "ReplicaSet" and reference.name.endswith(suffix):
         return OwnerReference("apps/v1", "Deployment", reference.name.removesuffix(suffix))
     return None
+
+
+def replica_sets(snapshot: Snapshot, workload: Workload) -> list[ReplicaSet]:
+    """Those that the workload controls, oldest first."""
+    candidates = ((s, s.metadata.controller) for s in snapshot.in_namespace(ReplicaSet, workload.namespace))
+    own = (s for s, owner in candidates if owner and (owner.kind, owner.name) == (workload.kind, workload.name))
+    return sorted(own, key=lambda s: s.metadata.creation_timestamp or "")
+
+
+def is_old_version(snapshot: Snapshot, pod: Pod, other: Pod) -> bool:
+    """Whether the other pod is of the same Deployment and another ReplicaSet."""
+    ours, theirs = owners(snapshot, pod), owners(snapshot, other)
+    if len(ours) < 2 or len(theirs) < 2:
+        return False
+    return ours[1].kind == "Deployment" and ours[1][:3] == theirs[1][:3] and ours[0].name != theirs[0].name
 
 
 def owner_of(snapshot: Snapshot, pod: Pod) -> Owner:

@@ -20,6 +20,7 @@ class PodInfo(Struct, eq=False, gc=False):
     priority: int
     held: Amounts
     node: int
+    daemon: bool
 
 
 # Gives the keys under which a pod is filed. It must be one long-lived function: it names its index.

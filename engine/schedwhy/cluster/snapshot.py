@@ -60,7 +60,7 @@ class Snapshot:
         held = self._held.get(shape := _shape(pod))
         if held is None:
             held = self._held[shape] = held_by(pod, self.release)
-        return PodInfo(pod, key or pod.key, meta.namespace or "default", meta.labels, pod.spec.priority or 0, held, node)
+        return PodInfo(pod, key or pod.key, meta.namespace or "default", meta.labels, pod.spec.priority or 0, held, node, pod.is_daemon)
 
     # Pods
 
@@ -95,6 +95,9 @@ class Snapshot:
         if resource not in self._requested:
             self._requested[resource] = [sum([pod.held.get(resource, 0) for pod in pods]) for pods in self.pods_on]
         return self._requested[resource]
+
+    def held_by_daemons(self, resource: str, node: int) -> int:
+        return sum([pod.held.get(resource, 0) for pod in self.pods_on[node] if pod.daemon])
 
     # Other objects
 

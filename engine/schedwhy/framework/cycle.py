@@ -11,7 +11,7 @@ from schedwhy.cluster.nodeset import NodeSet, union
 from schedwhy.cluster.pod_index import PodInfo
 from schedwhy.cluster.snapshot import Snapshot
 from schedwhy.framework import message, preemption
-from schedwhy.framework.doubts import input_doubts
+from schedwhy.framework.doubts import input_doubts, priority_doubt
 from schedwhy.framework.filtering import REJECTED, Filters, Finding, nodes_with
 from schedwhy.framework.interface import Status
 from schedwhy.framework.profile import Profile
@@ -34,7 +34,7 @@ class Decision:
         self.message: str | None = None
         # Every filter's rejections on every node, and not only those that the scheduler gets to.
         self.findings: list[Finding] = []
-        # What holds the pod out of the queue, or makes the scheduler abandon the attempt.
+        # What holds the pod out of the queue, or makes the scheduler abandon the attempt, or leaves preemption open.
         self.stopper: Finding | None = None
         self.passed: NodeSet = 0
         self.unknown: NodeSet = 0
@@ -57,10 +57,13 @@ class Cycle:
 
     def follow(self, changes: Sequence[tuple[PodInfo, int]], pod: Pod) -> None:
         """Move on to another pod with the same spec, after the snapshot gained or lost these pods."""
+        alike = pod.metadata.labels == self.pod.metadata.labels and not pod.claims() and not pod.spec.resource_claims
         self.pod = pod
-        self.filters.follow(changes, pod)
-        if self._scorers:
-            self._scorers.follow(changes, pod)
+        self.filters.follow(changes, pod, alike)
+        if self._scorers and self._scorers.snapshot is self.snapshot:
+            self._scorers.follow(changes, pod, alike)
+        else:
+            self._scorers = None
 
     def bind(self, node: int) -> PodInfo:
         """Put the pod on a node of the snapshot, with the volumes and devices that it takes."""
@@ -70,8 +73,8 @@ class Cycle:
         status = replace(self.pod.status, phase="Running", nominated_node_name="", conditions=())
         return self.snapshot.bind(replace(self.pod, spec=spec, status=status))
 
-    def decide(self, among: NodeSet | None = None, enough: int | None = None, score: bool = True) -> Decision:
-        """`enough` bounds the preemption candidates, as the real scheduler's sampling does."""
+    def decide(self, among: NodeSet | None = None, sample: bool = False, score: bool = True) -> Decision:
+        """`sample` stops at as many preemption candidates as the real scheduler would look for."""
         decision, nodes = Decision(), self.snapshot.nodes
         among = nodes.all if among is None else among
         early, narrowing = self.filters.early(), self.filters.narrowing()
@@ -79,7 +82,7 @@ class Cycle:
         for kept in narrowing.values():
             tried &= kept
         late = self.filters.run(among)
-        decision.findings = [*early, *late, *input_doubts(self.pod, self.snapshot, self.profile)]
+        decision.findings = [*early, *late, *input_doubts(self.pod, self.snapshot)]
         open_nodes = tried & ~nodes_with(decision.findings, *REJECTED, Status.ERROR)
         for extender in self.profile.extenders:
             findings = extender.filter(self.pod, self.snapshot, open_nodes)
@@ -97,7 +100,7 @@ class Cycle:
             elif not nodes.all:
                 decision.message = message.NO_NODES
             else:
-                self._fail(decision, early, seen, tried, enough)
+                self._fail(decision, early, seen, tried, sample)
         return decision
 
     def _gated(self, decision: Decision) -> bool:
@@ -138,7 +141,7 @@ class Cycle:
         view.scores_empty_nodes = True
         return view
 
-    def _fail(self, decision: Decision, early: list[Finding], seen: list[Finding], tried: NodeSet, enough: int | None) -> None:
+    def _fail(self, decision: Decision, early: list[Finding], seen: list[Finding], tried: NodeSet, sample: bool) -> None:
         everything, narrowing = self.snapshot.nodes.all, self.filters.narrowing()
         reasons: dict[str, int] | str
         stop = _pre_filter_stop(early)
@@ -151,17 +154,17 @@ class Cycle:
             if narrowing and self.snapshot.release.has(Behaviour.NARROWING_HAS_A_REASON):
                 unexplained = everything & ~union(f.rejection.nodes for f in seen if f.rejection.reason)
                 reasons[message.narrowed_out(narrowing)] = unexplained.bit_count()
-        post_filter = self._post_filter(decision, stop, seen, tried, enough)
+        post_filter = self._post_filter(decision, stop, seen, tried, sample)
         if decision.outcome is not Outcome.UNKNOWN:
             decision.message = message.fit_error(len(self.snapshot.nodes), reasons, post_filter)
 
-    def _post_filter(self, decision: Decision, stop: Finding | None, seen: list[Finding], tried: NodeSet, enough: int | None) -> str:
+    def _post_filter(self, decision: Decision, stop: Finding | None, seen: list[Finding], tried: NodeSet, sample: bool) -> str:
         texts = []
         order = list(self.filters.states)
         for plugin in self.profile.points["postFilter"]:
             if plugin.name == "DefaultPreemption":
                 resolvable = nodes_with(seen, Status.FAILED) & ~nodes_with(seen, Status.HOPELESS)
-                texts.append(self._preempt(decision, resolvable, enough))
+                texts.append(self._preempt(decision, resolvable, sample))
                 if decision.choice:
                     return ""
             elif plugin.needs_pre_filter and plugin.name in order:
@@ -171,8 +174,12 @@ class Cycle:
                 texts.append(plugin.post_filter(self.filters.states[plugin.name], reached))
         return ", ".join(filter(None, texts))
 
-    def _preempt(self, decision: Decision, resolvable: NodeSet, enough: int | None) -> str:
-        attempt = decision.attempt = preemption.attempt(self.filters, resolvable, enough)
+    def _preempt(self, decision: Decision, resolvable: NodeSet, sample: bool) -> str:
+        if doubt := priority_doubt(self.pod, self.snapshot, resolvable):
+            decision.outcome, decision.stopper = Outcome.UNKNOWN, doubt
+            return ""
+        limit = self.profile.candidates_to_find(resolvable.bit_count()) if sample else None
+        attempt = decision.attempt = preemption.attempt(self.filters, resolvable, limit)
         text = attempt.refusal or message.fit_error(len(self.snapshot.nodes), attempt.reasons)
         doubted = nodes_with(decision.findings, Status.UNKNOWN)
         for extender in self.profile.extenders if attempt.candidates else ():

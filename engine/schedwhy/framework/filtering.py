@@ -43,12 +43,12 @@ class Filters:
             return FixedFilter([everywhere(self.snapshot, Status.ERROR, reason, problem)])
         return plugin.pre_filter(self.pod, self.snapshot)
 
-    def follow(self, changes: Sequence[tuple[PodInfo, int]], pod: Pod) -> None:
+    def follow(self, changes: Sequence[tuple[PodInfo, int]], pod: Pod, alike: bool) -> None:
         """Catch up with pods that came and went, for the next pod of the same template."""
         self.pod = pod
         for plugin in self.plugins.values():
             state = self.states[plugin.name]
-            if not (isinstance(state, Filter) and all(state.place(*change) for change in changes)):
+            if not (isinstance(state, Filter) and (alike or plugin.reads_template_only) and all(state.place(*change) for change in changes)):
                 self.states[plugin.name] = self._build(plugin)
 
     @property

@@ -13,6 +13,8 @@ from schedwhy.framework.evidence import Evidence, lacking
 from schedwhy.framework.remedy import Remedy
 
 MAX_SCORE = 100
+# A raw score that leaves the node out of the normalisation. It ends at 0.
+UNSCORED = -(2**63)
 
 
 class Status(StrEnum):
@@ -158,6 +160,8 @@ class Plugin:
     points: ClassVar[tuple[str, ...]] = ()
     # Its Filter reads what its PreFilter wrote, so disabling only PreFilter is an error.
     needs_pre_filter: ClassVar[bool] = False
+    # It reads neither the pod's labels nor its claims, so one state serves all pods of a StatefulSet.
+    reads_template_only: ClassVar[bool] = False
 
     def __init__(self, args: Any = None) -> None:
         self.args = args
@@ -184,4 +188,8 @@ class Plugin:
 
     def notes(self, pod: Pod, snapshot: Snapshot) -> Iterable[str]:
         """Warnings about this pod that reject no node."""
+        return ()
+
+    def score_notes(self, pod: Pod, snapshot: Snapshot) -> Iterable[str]:
+        """What a reader of the ranking should know."""
         return ()

@@ -3,17 +3,15 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping
 
+from schedwhy.cluster.nodeset import grouped
 from schedwhy.framework.filtering import Finding
 
 NO_NODES = "no nodes available to schedule pods"
 
 
 def histogram(findings: Iterable[Finding]) -> Counter[str]:
-    counts: Counter[str] = Counter()
-    for finding in findings:
-        if finding.rejection.reason:
-            counts[finding.rejection.reason] += finding.rejection.nodes.bit_count()
-    return counts
+    nodes = grouped((rejection.reason, rejection.nodes) for _, rejection in findings if rejection.reason)
+    return Counter({reason: part.bit_count() for reason, part in nodes.items()})
 
 
 def fit_error(nodes: int, reasons: Mapping[str, int] | str, post_filter: str = "") -> str:

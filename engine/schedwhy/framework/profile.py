@@ -21,6 +21,14 @@ class Profile(Struct, frozen=True, kw_only=True):
     def enables(self, point: str, plugin: str) -> bool:
         return any(enabled.name == plugin for enabled in self.points[point])
 
+    def candidates_to_find(self, nodes: int) -> int:
+        """After how many preemption candidates, among this many resolvable nodes, the real scheduler stops."""
+        for plugin in self.points["postFilter"]:
+            if plugin.name == "DefaultPreemption":
+                share = nodes * plugin.args.min_candidate_nodes_percentage // 100
+                return int(min(nodes, max(plugin.args.min_candidate_nodes_absolute, share)))
+        return 0
+
     def nodes_to_find(self, nodes: int) -> int:
         """After how many feasible nodes the real scheduler stops looking."""
         if not self.points["score"] and not self.extenders:

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 from msgspec import Struct
 
 from schedwhy.api.meta import Object
-from schedwhy.api.pod import Pod
 
 
 class Cost(IntEnum):
@@ -27,7 +26,11 @@ class Item(NamedTuple):
 
 
 class Edit(NamedTuple):
-    """`set` creates missing parents, `append` creates a missing list, and `remove` needs its target."""
+    """One of four actions, which work alike on a pod and on its template.
+
+    `set` creates missing parents, `append` creates a missing list, `remove` needs its target, and
+    `demote` moves a required pod affinity term to the preferred ones.
+    """
 
     action: str
     path: tuple[str | int | Item, ...]
@@ -48,7 +51,7 @@ class Remedy(Struct, frozen=True, kw_only=True):
     # Whole objects as they would be submitted.
     create: tuple[dict[str, Any], ...] = ()
     delete: tuple[Object, ...] = ()
-    # Pods that would come with the change, such as a new node's daemons. They count in the proof only.
-    implies: tuple[Pod, ...] = ()
+    # What would come with the change, such as a new node's daemons. It counts in the proof only.
+    implies: tuple[Object, ...] = ()
     # For the changes that are not edits to the pod, where kubectl has a better verb than patch.
     commands: tuple[str, ...] | None = None

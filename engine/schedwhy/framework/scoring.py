@@ -8,7 +8,7 @@ from schedwhy.cluster.nodeset import Levels, NodeSet, grouped
 from schedwhy.cluster.pod_index import PodInfo
 from schedwhy.cluster.snapshot import Snapshot
 from schedwhy.framework.filtering import Finding
-from schedwhy.framework.interface import Rejection, Scorer
+from schedwhy.framework.interface import UNSCORED, Rejection, Scorer
 from schedwhy.framework.profile import Profile
 
 
@@ -27,10 +27,10 @@ class Scorers:
         self.snapshot, self.profile = snapshot, profile
         self.states = {plugin.name: plugin.pre_score(pod, snapshot) for plugin in profile.points["score"]}
 
-    def follow(self, changes: Sequence[tuple[PodInfo, int]], pod: Pod) -> None:
+    def follow(self, changes: Sequence[tuple[PodInfo, int]], pod: Pod, alike: bool) -> None:
         for plugin in self.profile.points["score"]:
             state = self.states[plugin.name]
-            if not (isinstance(state, Scorer) and all(state.place(*change) for change in changes)):
+            if not (isinstance(state, Scorer) and (alike or plugin.reads_template_only) and all(state.place(*change) for change in changes)):
                 self.states[plugin.name] = plugin.pre_score(pod, self.snapshot)
 
     def faults(self) -> list[Finding]:
@@ -40,7 +40,8 @@ class Scorers:
         scores = []
         for name, state in self.states.items():
             if isinstance(state, Scorer) and (raw := state.raw(feasible)):
-                normalized = dict(zip(raw, state.normalize(list(raw)), strict=True))
+                counted = [score for score in raw if score != UNSCORED]
+                normalized = {UNSCORED: 0} | dict(zip(counted, state.normalize(counted) if counted else (), strict=True))
                 scores.append(PluginScores(name, self.profile.weights[name], raw, normalized))
         return scores
 

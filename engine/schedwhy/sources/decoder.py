@@ -5,7 +5,7 @@ import operator
 import re
 from collections import Counter
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 from msgspec import Raw
@@ -48,12 +48,15 @@ def _array_decoder(kind: Kind | None) -> "msgspec.json.Decoder[list[Object]]":
     return msgspec.json.Decoder(list[item])  # type: ignore[valid-type]
 
 
+class Manifest(NamedTuple):
+    objects: list[Object]
+    others: list[Any]  # of kinds that schedwhy does not read
+
+
 class Decoder:
-    def __init__(self, store: Store) -> None:
-        self.store = store
+    def __init__(self, store: Store, manifest: Manifest | None = None) -> None:
+        self.store, self.manifest = store, manifest
         self.typed_lists: Counter[Kind] = Counter()
-        # Objects of other kinds, for whoever wants to name them.
-        self.others: list[Any] | None = None
         self.seen = 0
         self._name, self._text = "", b""
 
@@ -99,7 +102,7 @@ class Decoder:
 
     def _fast(self, array: bytes | Raw, kind: Kind | None) -> bool:
         """Decode a whole array in one call. Any surprise leaves it to the item-by-item path."""
-        if self.store.originals is not None:
+        if self.store.originals is not None or self.manifest:
             return False
         try:
             objects = _array_decoder(kind).decode(array)
@@ -143,8 +146,8 @@ class Decoder:
             self.seen += 1
             if own := kinds.kind_of(name, envelope.api_version) if name else kind:
                 self._object(raw, own)
-            elif self.others is not None:
-                self.others.append(msgspec.json.decode(raw))
+            elif self.manifest:
+                self.manifest.others.append(msgspec.json.decode(raw))
         else:
             self._kindless(msgspec.json.decode(raw, type=dict[str, Raw]))
 
@@ -171,6 +174,8 @@ class Decoder:
         except _Invalid as fault:
             raise object_error(self._name, self._text, kind.__name__, msgspec.json.decode(raw), *fault.args) from None
         self.store.add(obj)
+        if self.manifest:
+            self.manifest.objects.append(obj)
         if self.store.originals is not None:
             self.store.originals[id(obj)] = obj, bytes(raw)
 

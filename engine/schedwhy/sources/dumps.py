@@ -2,12 +2,11 @@
 
 import re
 from collections.abc import Iterable
-from typing import Any
 
 from schedwhy.api.store import Store
 from schedwhy.errors import InputError
 from schedwhy.sources import snapshot_file
-from schedwhy.sources.decoder import Decoder
+from schedwhy.sources.decoder import Decoder, Manifest
 from schedwhy.sources.layouts import Layout, holds_objects, named_kind
 from schedwhy.sources.streams import File, Progress, Walker, reading
 
@@ -26,17 +25,15 @@ def mistake(file: File) -> str | None:
 
 
 def read_dumps(
-    sources: Iterable[str], progress: Progress | None = None, originals: bool = False, others: list[Any] | None = None
+    sources: Iterable[str], progress: Progress | None = None, originals: bool = False, manifest: Manifest | None = None
 ) -> Store:
-    """A later source wins. `others` collects the objects of kinds that schedwhy does not read."""
+    """A later source wins. A `manifest` also collects every object, in order."""
     merged = Store()
     merged.originals = {} if originals else None
     for source in sources:
         store = Store()
         store.originals = merged.originals
-        decoder = Decoder(store)
-        decoder.others = others
-        _read_source(Walker(source, progress), decoder)
+        _read_source(Walker(source, progress), Decoder(store, manifest))
         merged.merge(store)
     return merged
 

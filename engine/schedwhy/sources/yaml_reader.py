@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 import yaml
 from yaml import events
-from yaml.cyaml import CParser
 
 from schedwhy.api.untyped import Path
 from schedwhy.errors import InputError
@@ -75,7 +74,7 @@ class _Fault(Exception):
 
 def documents(text: bytes, name: str, positions: bool = False) -> Iterator[Document]:
     """The documents of a UTF-8 stream, empty ones left out."""
-    parser = CParser(text)
+    parser: Any = yaml.CBaseLoader(text)
     expanded = [0]
     try:
         while (event := parser.get_event()) is not None:

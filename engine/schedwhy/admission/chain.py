@@ -1,0 +1,100 @@
+"""Admission in the API server's order."""
+
+from collections.abc import Callable, Collection, Iterator
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from schedwhy.admission import defaults, limit_ranger, plugins
+from schedwhy.admission.plugins import Forbidden, Unsettled
+from schedwhy.api.meta import Object
+from schedwhy.api.pod import Pod, PodSpec
+from schedwhy.api.quantity import milli
+from schedwhy.cluster.snapshot import Snapshot
+from schedwhy.errors import InputError
+from schedwhy.words import did_you_mean, listing
+
+Step = Callable[[PodSpec, str, Snapshot], PodSpec]
+OPTIONAL = ("LimitPodHardAntiAffinityTopology", "PodNodeSelector", "PodTolerationRestriction", "ExtendedResourceToleration")
+_ALWAYS_ON = ("LimitRanger", "Priority", "DefaultTolerationSeconds", "RuntimeClass", "ResourceQuota")
+
+
+def _requests_within_limits(spec: PodSpec, namespace: str, snapshot: Snapshot) -> PodSpec:
+    """A LimitRange's default limit can fall below the pod's own request."""
+    for position, container in enumerate(spec.containers):
+        for name, limit in container.resources.limits.items():
+            if milli(request := container.resources.requests.get(name, 0)) > milli(limit):
+                raise Forbidden(
+                    f'spec.containers[{position}].resources.requests: Invalid value: "{request}": '
+                    f"must be less than or equal to {name} limit of {limit}"
+                )
+    return spec
+
+
+_STEPS: list[tuple[str, Step]] = [
+    ("API defaults", lambda spec, namespace, snapshot: defaults.with_defaults(spec, snapshot.release)),
+    ("LimitRanger", limit_ranger.fill_limits),
+    ("PodNodeSelector", plugins.pod_node_selector),
+    ("Priority", plugins.priority),
+    ("DefaultTolerationSeconds", plugins.default_toleration_seconds),
+    ("PodTolerationRestriction", plugins.pod_toleration_restriction),
+    ("ExtendedResourceToleration", plugins.extended_resource_toleration),
+    ("RuntimeClass", plugins.runtime_class),
+    ("Validation", _requests_within_limits),
+    ("LimitPodHardAntiAffinityTopology", plugins.limit_hard_anti_affinity),
+    ("LimitRanger", limit_ranger.enforce_limits),
+]
+
+
+def parse_plugins(text: str) -> frozenset[str]:
+    names = frozenset(filter(None, map(str.strip, text.split(","))))
+    for name in names - {*OPTIONAL, *_ALWAYS_ON}:
+        hint = did_you_mean(name, OPTIONAL) or f" It knows {listing(OPTIONAL, 9)}."
+        raise InputError(f"--enable-admission-plugins: schedwhy does not model {name}.{hint}")
+    return names
+
+
+class Admitted(NamedTuple):
+    pod: Pod
+    changes: list[str]
+    refusal: str | None
+    # Objects that the pod names and the input cannot vouch for.
+    unsettled: list[tuple[type[Object], str]]
+
+
+def forbidden(pod: Pod, cause: Exception) -> str:
+    return f'Pod "{pod.name}" is invalid: {cause}' if str(cause).startswith("spec.") else f'pods "{pod.name}" is forbidden: {cause}'
+
+
+def admit(pod: Pod, snapshot: Snapshot, enabled: Collection[str] = ()) -> Admitted:
+    """Every step runs even after a refusal, so that the pod can still be explained. Quota is charged separately."""
+    spec, changes, refusal, unsettled = pod.spec, [], None, []
+    for name, step in _STEPS:
+        if name in OPTIONAL and name not in enabled:
+            continue
+        try:
+            before, spec = spec, step(spec, pod.namespace, snapshot)
+            changes += [f"{name}: {change}" for change in _differences(before, spec)] if spec != before else []
+        except Forbidden as cause:
+            refusal = refusal or forbidden(pod, cause)
+        except Unsettled as lack:
+            unsettled.append((lack.args[0], lack.args[1]))
+    return Admitted(replace(pod, spec=defaults.with_label_keys(spec, pod.metadata.labels, snapshot.release)), changes, refusal, unsettled)
+
+
+def _differences(old: PodSpec, new: PodSpec) -> Iterator[str]:
+    for was, now in zip(old.all_containers, new.all_containers, strict=True):
+        for side in ("requests", "limits"):
+            added = {name: size for name, size in getattr(now.resources, side).items() if name not in getattr(was.resources, side)}
+            if added:
+                yield f"{side} of {now.name} set to {', '.join(f'{name} {size}' for name, size in added.items())}"
+        if ports := [str(b.host_port) for a, b in zip(was.ports, now.ports, strict=True) if a != b]:
+            yield f"hostNetwork makes {listing(ports)} a host port"
+    if new.priority and new.priority != old.priority:
+        yield f"priority set to {new.priority}"
+    if new.overhead != old.overhead and new.overhead:
+        yield f"overhead set to {', '.join(f'{name} {size}' for name, size in new.overhead.items())}"
+    if selector := [f"{k}={v}" for k, v in (new.node_selector or {}).items() if k not in (old.node_selector or {})]:
+        yield f"nodeSelector gains {listing(selector)}"
+    if tolerations := new.tolerations[len(old.tolerations) :]:
+        yield f"tolerates {listing(map(str, tolerations))}"

@@ -1,0 +1,1 @@
+"""KubeSchedulerConfiguration, turned into profiles."""

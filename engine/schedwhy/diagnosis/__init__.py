@@ -1,0 +1,1 @@
+"""A decision, turned into what a person needs to know."""

@@ -1,0 +1,64 @@
+"""The cause that matters: what blocks the nodes that the pod could otherwise use."""
+
+from collections.abc import Hashable
+from typing import NamedTuple
+
+from schedwhy.api.pod import Pod
+from schedwhy.api.selectors import equalities
+from schedwhy.diagnosis.groups import Group, subject
+from schedwhy.framework.evidence import Evidence, Stage
+from schedwhy.words import plural
+
+_CLAUSES = 2
+
+
+class Cause(NamedTuple):
+    text: str
+    # The evidence behind each clause, with the nearest node that shows it.
+    leads: list[tuple[Evidence, int]]
+
+
+def _stage(group: Group) -> Stage:
+    return min((peers[0].stage for peers in group.problems), default=Stage.ROOM)
+
+
+def _scope(pod: Pod, stage: Stage) -> str:
+    if stage is Stage.ROOM:
+        return "that it may use"
+    if pod.spec.affinity.node_affinity.required or not pod.spec.node_selector:
+        return "that its node affinity allows"
+    return f"with {','.join(map(str, equalities(pod.spec.node_selector)))}"
+
+
+def _where(nodes: list[str], reached: int, total: int, scope: str) -> str:
+    scope = f" {scope}" if reached < total else ""
+    if len(nodes) < reached:
+        return f"{len(nodes):,} of the {reached:,} nodes{scope}" if len(nodes) > 1 else nodes[0]
+    if reached == 1:
+        return f"{nodes[0]}, the only node{scope}"
+    return f"both nodes{scope}" if reached == 2 else f"all {plural(reached, 'node')}{scope}"
+
+
+def find_cause(pod: Pod, groups: list[Group], names: list[str]) -> Cause:
+    """Only the nodes that get furthest count. Take the problem that most of them share, then the next."""
+    stage = max(map(_stage, groups))
+    open_groups = [group for group in groups if _stage(group) is stage]
+    reached = sum(len(group.nodes) for group in open_groups)
+    clauses: list[str] = []
+    leads = []
+    while open_groups and len(clauses) < _CLAUSES:
+        sharing: dict[Hashable, list[tuple[Group, list[Evidence]]]] = {}
+        for group in open_groups:
+            for peers in (peers for peers in group.problems if peers[0].stage is stage):
+                sharing.setdefault(subject(peers[0]), []).append((group, peers))
+        if not sharing:
+            break
+        chosen = max(sharing.values(), key=lambda entries: sum(len(group.nodes) for group, _ in entries))
+        evidence = [piece for _, peers in chosen for piece in peers]
+        where = _where([names[node] for group, _ in chosen for node in group.nodes], reached, len(names), _scope(pod, stage))
+        clauses.append(evidence[0].cause(evidence, where))
+        leads.append((evidence[0], chosen[0][0].nodes[0]))
+        open_groups = [group for group in open_groups if all(group is not taken for taken, _ in chosen)]
+    if rest := sum(len(group.nodes) for group in open_groups):
+        clauses.append(f"{rest:,} more {'fails' if rest == 1 else 'fail'} for other reasons")
+    return Cause("; ".join(clauses), leads)

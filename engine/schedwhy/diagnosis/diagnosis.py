@@ -1,0 +1,130 @@
+"""One pod's decision with its cause, its groups of nodes and its caveats."""
+
+from functools import cached_property
+
+from schedwhy.api.node import Node
+from schedwhy.api.pod import Pod
+from schedwhy.api.policy import PodDisruptionBudget
+from schedwhy.cluster.nodeset import NodeSet, first
+from schedwhy.cluster.snapshot import Snapshot
+from schedwhy.diagnosis import ranking
+from schedwhy.diagnosis.cause import Cause, find_cause
+from schedwhy.diagnosis.evictions import why_no_preemption
+from schedwhy.diagnosis.groups import Group, grouped_nodes
+from schedwhy.diagnosis.trace import Trace, Verdict
+from schedwhy.framework.cycle import Outcome
+from schedwhy.framework.evidence import Advice, Evidence, MissingData, kubectl, lacking
+from schedwhy.framework.filtering import nodes_with
+from schedwhy.framework.interface import Status
+from schedwhy.scheduler import Scheduler
+from schedwhy.words import listing, plural
+
+
+class Diagnosis:
+    def __init__(self, scheduler: Scheduler, pod: Pod, snapshot: Snapshot, among: NodeSet | None = None, quick: bool = False) -> None:
+        """`quick` samples preemption candidates, as the real scheduler does."""
+        self.scheduler, self.pod, self.snapshot = scheduler, pod, snapshot
+        self.cycle = scheduler.cycle(pod, snapshot)
+        self.decision = self.cycle.decide(among, sample=quick)
+        self.trace = Trace(self.cycle, self.decision)
+        self.served = scheduler.serves(pod)
+        self.outcome = self.decision.outcome if self.served else Outcome.UNKNOWN
+
+    @cached_property
+    def groups(self) -> list[Group]:
+        return grouped_nodes(self.trace, self.snapshot.nodes.all & ~self.trace.verdicts[Verdict.PASSED])
+
+    @cached_property
+    def cause(self) -> Cause:
+        decision, names = self.decision, self.snapshot.nodes.names
+        if decision.stopper:
+            node = max(0, first(decision.stopper.rejection.nodes))
+            return self._only(decision.stopper.rejection.evidence(node), node)
+        if not names:
+            return Cause("the cluster has no nodes", []) if self.snapshot.knows(Node) else self._only(lacking([Node], "place it"), 0)
+        if decision.outcome is Outcome.UNKNOWN:
+            open_nodes = decision.unknown or self.trace.verdicts[Verdict.FAILED]
+            doubt = next(r for _, r in decision.findings if r.status is Status.UNKNOWN and r.nodes & open_nodes)
+            return self._only(doubt.evidence(node := first(doubt.nodes & open_nodes)), node)
+        return find_cause(self.pod, self.groups, names) if self.groups and not decision.passed else Cause("", [])
+
+    @staticmethod
+    def _only(evidence: Evidence, node: int) -> Cause:
+        return Cause(evidence.cause([evidence], "every node"), [(evidence, node)])
+
+    def headline(self, subject: str) -> str:
+        if self.served:
+            return f"{subject} {self._prediction()}."
+        name = self.pod.spec.scheduler_name or "default-scheduler"
+        return (
+            f"{subject} is unknown: its scheduler, {name}, has no profile here. "
+            f"With the profile {self.cycle.profile.name}, it {self._prediction()}."
+        )
+
+    def _prediction(self) -> str:
+        decision, names = self.decision, self.snapshot.nodes.names
+        if decision.outcome is Outcome.SCHEDULABLE:
+            tied, passed = decision.best.bit_count(), decision.passed.bit_count()
+            where = names[first(decision.best)] + (f" or one of {plural(tied - 1, 'equal node')}" if tied > 1 else "")
+            return f"fits on {passed:,} of {plural(len(names), 'node')}, and would go to {where}"
+        if decision.choice:
+            victims = listing((victim.key for victim in decision.choice.victims), 2)
+            return f"fits on {names[decision.choice.node]} by evicting {victims}: {self.cause.text}"
+        if decision.attempt and decision.attempt.waiting_for:
+            return f"is waiting: {why_no_preemption(self.trace)}"
+        opening = {Outcome.GATED: "is not being scheduled", Outcome.ERROR: "makes the scheduler fail", Outcome.UNKNOWN: "may or may not fit"}
+        never = decision.attempt and decision.attempt.refusal and self._outranks_someone()
+        tail = f"; it may not evict, as {why_no_preemption(self.trace)}" if never else ""
+        return f"{opening.get(decision.outcome, 'cannot be scheduled')}: {self.cause.text}{tail}"
+
+    def _outranks_someone(self) -> bool:
+        return bool(self.trace.verdicts[Verdict.FAILED]) and (self.pod.spec.priority or 0) > self.snapshot.lowest_priority
+
+    def warnings(self) -> list[str]:
+        """About the pod itself, and worth the first screen."""
+        plugins = self.cycle.filters.plugins.values()
+        refusal = self.scheduler.refusals.get(self.pod.key)
+        found = [f"The API server would refuse this pod: {refusal}"] if refusal else []
+        if self.pod.terminating and not self.pod.spec.node_name:
+            found.append("The pod is being deleted, so the scheduler skips it.")
+        return found + [note for plugin in plugins for note in plugin.notes(self.pod, self.snapshot)]
+
+    def notes(self) -> list[str]:
+        """Where the real scheduler could do otherwise."""
+        decision, profile, notes = self.decision, self.cycle.profile, []
+        if decision.outcome is Outcome.SCHEDULABLE:
+            notes += [note for plugin in profile.points["score"] for note in plugin.score_notes(self.pod, self.snapshot) if decision.scores]
+            notes += ranking.changed_weights(self.trace)
+            if decision.passed.bit_count() > (enough := profile.nodes_to_find(len(self.snapshot.nodes))):
+                notes.append(f"The real scheduler stops at the first {plural(enough, 'node')} that fit, so its choice can differ.")
+            if decision.unknown:
+                notes.append(f"{plural(decision.unknown.bit_count(), 'node')} could not be checked, and may score higher.")
+            if any(e.prioritize_verb and not e.post and e.interested(self.pod) for e in profile.extenders):
+                notes.append("An extender adds to the scores, and is called only with --call-extenders.")
+        elif decision.outcome is Outcome.PREEMPTS and decision.attempt:
+            if not self.snapshot.knows(PodDisruptionBudget):
+                notes.append("The input has no poddisruptionbudgets, so the node and the victims could differ.")
+            tried = self.snapshot.nodes.all & ~self.trace.verdicts[Verdict.HOPELESS]
+            if len(decision.attempt.candidates) > (enough := profile.candidates_to_find(tried.bit_count())):
+                notes.append(f"The real scheduler compares only {plural(enough, 'candidate')}, so its choice can differ.")
+        elif decision.outcome is Outcome.UNSCHEDULABLE and nodes_with(decision.findings, Status.UNKNOWN):
+            notes.append("Every node fails for certain, but some checks lacked data, so the scheduler's message can differ.")
+        return notes
+
+    def advice(self) -> list[Advice]:
+        names, decision = self.snapshot.nodes.names, self.decision
+        steps = [] if self.served else [Advice("Pass that scheduler's configuration with --scheduler-config, and check that it runs", leads=True)]
+        if decision.placed:
+            return steps
+        for victim in decision.attempt.waiting_for[:1] if decision.attempt else ():
+            command = kubectl("describe", "pod", victim.pod.name, namespace=victim.namespace)
+            steps.append(Advice(f"Wait for {victim.key} to exit; if it hangs, look at its grace period and finalizers", command, leads=True))
+        steps += [step for evidence, node in self.cause.leads for step in evidence.advice(names[node] if names else "")]
+        # A nearby node's trouble is worth a mention, but it does not lead.
+        near = ((peers[0], group.nodes[0]) for group in self.groups[:3] for peers in group.problems if len(group.problems) == 1)
+        for evidence, node in near:
+            steps += [Advice(s.summary, s.command, isinstance(evidence, MissingData)) for s in evidence.advice(names[node])]
+        unique: dict[str, Advice] = {}
+        for step in steps:
+            unique.setdefault(step.summary, step)
+        return list(unique.values())

@@ -1,0 +1,129 @@
+"""Each node's verdict and its whole trace."""
+
+from enum import StrEnum
+from functools import cached_property
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from schedwhy.cluster.nodeset import NodeSet, by_node, members, nodeset
+from schedwhy.framework.cycle import Cycle, Decision
+from schedwhy.framework.evidence import Evidence
+from schedwhy.framework.filtering import Finding, nodes_with
+from schedwhy.framework.interface import UNSCORED, Status
+from schedwhy.framework.preemption import Candidate
+
+
+class Verdict(StrEnum):
+    PASSED = "passed"
+    PREEMPTABLE = "preemptable"
+    UNKNOWN = "unknown"
+    FAILED = "failed"
+    HOPELESS = "hopeless"
+
+
+class Problem(NamedTuple):
+    plugin: str
+    status: Status
+    reason: str
+    evidence: Evidence
+
+
+class FilterResult(Struct, frozen=True):
+    plugin: str
+    status: str  # passed, skipped, failed, hopeless or unknown
+    reasons: list[str]
+    detail: str
+    evidence: list[Evidence]
+
+
+class Score(Struct, frozen=True):
+    raw: int
+    normalized: int
+    weight: int
+    weighted: int
+
+
+class NodeResult(Struct, frozen=True):
+    name: str
+    verdict: Verdict
+    filters: list[FilterResult]
+    scores: dict[str, Score]
+    total: int | None
+    victims: list[str]
+
+
+_WORST_FIRST = {Status.HOPELESS: "hopeless", Status.ERROR: "hopeless", Status.FAILED: "failed", Status.UNKNOWN: "unknown"}
+
+
+class Trace:
+    """Reads the cycle's state lazily, so its snapshot must not change any more."""
+
+    def __init__(self, cycle: Cycle, decision: Decision) -> None:
+        self.cycle, self.decision, self.nodes = cycle, decision, cycle.snapshot.nodes
+        stopper = decision.stopper
+        self.findings = decision.findings
+        if stopper and stopper.rejection.status is Status.HOPELESS and all(f.plugin != stopper.plugin for f in self.findings):
+            self.findings = [stopper, *self.findings]
+        self.candidates: dict[int, Candidate] = {c.node: c for c in decision.attempt.candidates} if decision.attempt else {}
+        hopeless = nodes_with(self.findings, Status.HOPELESS, Status.ERROR)
+        preemptable = nodeset(self.candidates)
+        self.verdicts: dict[Verdict, NodeSet] = {
+            Verdict.PASSED: decision.passed & ~hopeless,
+            Verdict.PREEMPTABLE: preemptable,
+            Verdict.UNKNOWN: decision.unknown & ~hopeless,
+            Verdict.FAILED: self.nodes.all & ~(hopeless | preemptable | decision.passed | decision.unknown),
+            Verdict.HOPELESS: hopeless & ~preemptable,
+        }
+        self._problems: dict[int, list[Problem]] = {}
+
+    @cached_property
+    def _verdicts(self) -> dict[int, Verdict]:
+        return {node: verdict for verdict, nodes in self.verdicts.items() for node in members(nodes)}
+
+    def verdict(self, node: int) -> Verdict:
+        return self._verdicts[node]
+
+    @cached_property
+    def _findings(self) -> dict[int, list[Finding]]:
+        found: dict[int, list[Finding]] = {}
+        for finding in self.findings:
+            for node in members(finding.rejection.nodes):
+                found.setdefault(node, []).append(finding)
+        return found
+
+    def problems(self, node: int) -> list[Problem]:
+        if node not in self._problems:
+            self._problems[node] = [Problem(plugin, r.status, r.reason, r.evidence(node)) for plugin, r in self._findings.get(node, ())]
+        return self._problems[node]
+
+    @cached_property
+    def scores(self) -> dict[int, dict[str, Score]]:
+        scores: dict[int, dict[str, Score]] = {}
+        for plugin, weight, raw, normalized in self.decision.scores:
+            entries = {v: Score(0 if v == UNSCORED else v, normalized[v], weight, normalized[v] * weight) for v in raw}
+            for node, value in by_node(raw).items():
+                scores.setdefault(node, {})[plugin] = entries[value]
+        return scores
+
+    def total(self, node: int) -> int | None:
+        return sum(score.weighted for score in self.scores[node].values()) if node in self.scores else None
+
+    @cached_property
+    def _clean(self) -> dict[str, FilterResult]:
+        """Every filter in order, as it reads on a node that it does not reject."""
+        states = self.cycle.filters.states
+        names = [plugin.name for plugin in self.cycle.profile.points["filter"]]
+        return {name: FilterResult(name, "skipped" if states[name] is None else "passed", [], "", []) for name in names}
+
+    def node(self, node: int) -> NodeResult:
+        by_plugin: dict[str, list[Problem]] = {}
+        for problem in self.problems(node):
+            by_plugin.setdefault(problem.plugin, []).append(problem)
+        results = dict(self._clean)
+        for plugin, problems in by_plugin.items():
+            status = next(word for worst, word in _WORST_FIRST.items() if any(p.status is worst for p in problems))
+            reasons, evidence = list(dict.fromkeys(p.reason for p in problems if p.reason)), [p.evidence for p in problems]
+            results[plugin] = FilterResult(plugin, status, reasons, "; ".join(e.detail() for e in evidence), evidence)
+        victims = [victim.key for victim in self.candidates[node].victims] if node in self.candidates else []
+        return NodeResult(self.nodes.names[node], self.verdict(node), list(results.values()), self.scores.get(node, {}), self.total(node), victims)

@@ -1,0 +1,24 @@
+from schedwhy.api.pod import Pod
+from schedwhy.cluster.snapshot import Snapshot
+from schedwhy.framework.interface import Filter, Plugin, Scorer
+from schedwhy.plugins.inter_pod_affinity.filtering import AffinityFilter
+from schedwhy.plugins.inter_pod_affinity.scoring import AffinityScorer
+
+
+class InterPodAffinity(Plugin):
+    needs_pre_filter = True
+
+    def pre_filter(self, pod: Pod, snapshot: Snapshot) -> Filter | None:
+        state = AffinityFilter(pod, snapshot)
+        return state if state.wanted or state.avoided or state.refusing.pods or state.doubts else None
+
+    def pre_score(self, pod: Pod, snapshot: Snapshot) -> Scorer | None:
+        affinity = pod.spec.affinity
+        if self.args.ignore_preferred_terms_of_existing_pods and not (affinity.pod_affinity.preferred or affinity.pod_anti_affinity.preferred):
+            return None
+        return AffinityScorer(pod, snapshot, self.args.hard_pod_affinity_weight)
+
+    def score_notes(self, pod: Pod, snapshot: Snapshot) -> list[str]:
+        if pod.spec.affinity.pod_affinity.required and AffinityFilter(pod, snapshot).is_first():
+            return ["No pod matches its required pod affinity. It matches that itself, so it is let in as the first of its group."]
+        return []

@@ -1,0 +1,20 @@
+from schedwhy.api.pod import Pod
+from schedwhy.cluster.snapshot import Snapshot
+from schedwhy.framework.evidence import Note, Stage
+from schedwhy.framework.interface import Filter, FixedFilter, Plugin, Rejection, Status
+
+
+class OtherNodeNamed(Note, frozen=True):
+    stage = Stage.SELECTION
+
+
+class NodeName(Plugin):
+    points = ("filter",)
+    reads_template_only = True
+
+    def pre_filter(self, pod: Pod, snapshot: Snapshot) -> Filter:
+        wanted = pod.spec.node_name
+        others = snapshot.nodes.all & ~snapshot.nodes.named([wanted]) if wanted else 0
+        evidence = OtherNodeNamed(f"the pod's nodeName is {wanted}")
+        reason = "node(s) didn't match the requested node name"
+        return FixedFilter([Rejection(others, Status.HOPELESS, reason, lambda node: evidence)])

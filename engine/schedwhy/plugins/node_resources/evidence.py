@@ -1,0 +1,109 @@
+"""Why a node lacks room."""
+
+from collections.abc import Hashable, Sequence
+from typing import Self
+
+from msgspec import Struct
+
+from schedwhy.api.quantity import show
+from schedwhy.api.requests import is_scalar
+from schedwhy.framework.evidence import Advice, Evidence, kubectl
+from schedwhy.words import listing, span
+
+
+class Part(Struct, frozen=True):
+    role: str  # container, sidecar, init, pod-level or overhead
+    name: str
+    amount: int
+    equals_limit: bool = False
+
+
+class Holder(Struct, frozen=True, gc=False):
+    pod: str
+    amount: int
+    state: str = ""  # daemon, terminating, nominated or resizing
+
+
+def describe_parts(resource: str, parts: Sequence[Part]) -> str:
+    """` (app 1500m + sidecar envoy 500m)`, or nothing for one plain container."""
+    if len(parts) == 1 and parts[0].role == "container":
+        return " (the same as its limit, which fills in a missing request)" if parts[0].equals_limit else ""
+    roles = {"container": "", "init": "init container ", "sidecar": "sidecar ", "pod-level": "pod-level request"}
+    words = (f"{roles.get(p.role, p.role)}{p.name}" + (f" {show(resource, p.amount)}" if len(parts) > 1 else "") for p in parts)
+    return f" ({' + '.join(words)})" if parts else ""
+
+
+class Insufficient(Evidence, frozen=True):
+    """Amounts are millicores for cpu, and otherwise bytes or a count."""
+
+    resource: str
+    needed: int
+    free: int
+    allocatable: int
+    shortfall: int
+    parts: tuple[Part, ...]
+    holders: tuple[Holder, ...]
+    held_by_daemons: int
+
+    def _show(self, value: int) -> str:
+        return show(self.resource, max(0, value))
+
+    def _span(self, values: list[int]) -> str:
+        return span(self._show(min(values)), self._show(max(values)))
+
+    def topic(self) -> Hashable:
+        if not self.allocatable:
+            return self.resource, "absent"
+        if self.needed > self.allocatable - self.held_by_daemons:
+            return self.resource, "small" if self.needed > self.allocatable else "daemons"
+        return self.resource, "full"
+
+    def distance(self) -> float:
+        return min(1, self.shortfall / self.needed) / 2 + (0.5 if self.needed > self.allocatable else 0)
+
+    def detail(self) -> str:
+        if self.resource == "pods":
+            return f"pods: all {self.allocatable} slots are taken"
+        holders = (f"{h.pod} {self._show(h.amount)}" + (f" ({h.state})" if h.state else "") for h in self.holders)
+        return (
+            f"{self.resource}: needs {self._show(self.needed)}{describe_parts(self.resource, self.parts)}, "
+            f"{self._show(self.free)} free of {self._show(self.allocatable)}, {self._show(self.shortfall)} short"
+        ) + (f"; most is held by {listing(holders)}" if self.holders else "")
+
+    def brief(self, peers: Sequence[Self]) -> str:
+        sizes = self._span([peer.allocatable for peer in peers])
+        if self.resource == "pods":
+            return f"all {sizes} pod slots are taken"
+        if not self.allocatable:
+            return f"has no {self.resource}"
+        if self.needed > self.allocatable:
+            return f"{self.resource}: only {sizes} allocatable"
+        text = f"{self.resource}: {self._span([peer.free for peer in peers])} free"
+        if len(peers) > 1:
+            return text
+        holder = f" ({self.holders[0].pod} holds {self._show(self.holders[0].amount)})" if self.holders else ""
+        return f"{text} of {sizes}, {self._show(self.shortfall)} short{holder}"
+
+    def cause(self, peers: Sequence[Self], where: str) -> str:
+        need = f"{self._show(self.needed)} {self.resource}{describe_parts(self.resource, self.parts)}"
+        most = self._show(max(peer.free for peer in peers))
+        if self.resource == "pods":
+            return f"every pod slot is taken on {where}"
+        if not self.allocatable:
+            return f"it needs {self.resource}, which is not advertised on {where}"
+        if self.needed > self.allocatable:
+            return f"it needs {need}, but at most {self._show(max(p.allocatable for p in peers))} is allocatable on {where}"
+        if self.needed > self.allocatable - self.held_by_daemons:
+            taken = f"daemon pods take {self._show(self.held_by_daemons)} of {self._show(self.allocatable)}"
+            return f"it needs {need}, but {taken} on {where}, so one more such node would not help"
+        total = sum(max(0, peer.free) for peer in peers)
+        if is_scalar(self.resource) and total >= self.needed:
+            return f"it needs {need} on one node; {self._show(total)} are free across {where}, but at most {most} on a node"
+        return f"it needs {need}, but at most {most} is free on {where}"
+
+    def advice(self, node: str) -> Sequence[Advice]:
+        if self.allocatable or not is_scalar(self.resource):
+            return []
+        source = "the kernel's huge page reservation" if self.resource.startswith("hugepages-") else "its device plugin"
+        text = f"If {node} should have {self.resource}, check {source}: the node does not advertise it"
+        return [Advice(text, kubectl("describe", "node", node), leads=True)]

@@ -1,0 +1,156 @@
+"""The NodeResourcesFit plugin and its filter."""
+
+import heapq
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+
+from schedwhy.api.devices import DeviceClass
+from schedwhy.api.meta import condition
+from schedwhy.api.pod import Pod
+from schedwhy.api.quantity import amount
+from schedwhy.api.requests import is_extended, pod_level_requests, pod_requests, shares
+from schedwhy.cluster.nodeset import NodeSet, from_flags
+from schedwhy.cluster.pod_index import PodInfo
+from schedwhy.cluster.snapshot import Snapshot
+from schedwhy.framework.evidence import Evidence, MissingData
+from schedwhy.framework.interface import Filter, Plugin, Rejection, Scorer, Status
+from schedwhy.framework.remedy import Remedy
+from schedwhy.plugins.node_resources.evidence import Holder, Insufficient, Part
+from schedwhy.plugins.node_resources.remedies import make_room
+from schedwhy.plugins.node_resources.scoring import fit_scorer
+from schedwhy.versions import Behaviour
+
+
+def parts_of(pod: Pod, resource: str, snapshot: Snapshot) -> tuple[Part, ...]:
+    limits = {c.name: c.resources.limits.get(resource) for c in pod.spec.all_containers if resource in ("cpu", "memory")}
+    return tuple(
+        Part(role, name, size, (limit := limits.get(name)) is not None and amount(resource, limit) == size)
+        for role, name, size in shares(pod.spec, resource, snapshot.release)
+    )
+
+
+def _state(pod: Pod) -> str:
+    if not pod.spec.node_name:
+        return "nominated"
+    if pod.terminating:
+        return "terminating"
+    return "daemon" if pod.is_daemon else "resizing" if condition(pod.status.conditions, "PodResizePending") else ""
+
+
+class _Need:
+    """One resource that the pod requests."""
+
+    def __init__(self, pod: Pod, snapshot: Snapshot, resource: str, needed: int, joined: dict[int, list[PodInfo]]) -> None:
+        self.pod, self.snapshot, self.resource, self.needed, self.joined = pod, snapshot, resource, needed, joined
+        self.allocatable, self.requested = snapshot.nodes.allocatable(resource), snapshot.requested(resource)
+        self.pretended: dict[int, int] = {}
+        self.reason = "Too many pods" if resource == "pods" else f"Insufficient {resource}"
+        self.can_be_hopeless = resource != "pods" and snapshot.release.has(Behaviour.FIT_CAN_BE_HOPELESS)
+        self.from_devices = snapshot.release.has(Behaviour.EXTENDED_RESOURCES_FROM_DEVICES) and (
+            resource.startswith("deviceclass.resource.kubernetes.io/")
+            or any(c.spec.extended_resource_name == resource for c in snapshot.of(DeviceClass).values())
+        )
+        self.short: NodeSet | None = None
+
+    def free(self, node: int) -> int:
+        return self.allocatable[node] - self.requested[node] - self.pretended.get(node, 0)
+
+    def short_among(self, among: NodeSet) -> NodeSet:
+        if self.short is None:
+            needed = self.needed
+            self.short = from_flags([needed > size - used for size, used in zip(self.allocatable, self.requested, strict=True)])
+        short = self.short
+        for node in self.pretended:
+            short = self.marked(short, node)
+        return short & among
+
+    def marked(self, short: NodeSet, node: int) -> NodeSet:
+        return short | 1 << node if self.needed > self.free(node) else short & ~(1 << node)
+
+    @cached_property
+    def small(self) -> NodeSet:
+        return from_flags([self.needed > size for size in self.allocatable]) if self.can_be_hopeless else 0
+
+    @cached_property
+    def parts(self) -> tuple[Part, ...]:
+        return parts_of(self.pod, self.resource, self.snapshot)
+
+    def rejections(self, short: NodeSet) -> Iterator[Rejection]:
+        if self.from_devices:
+            delegated = short & from_flags(size == 0 for size in self.allocatable)
+            doubt = MissingData(f"{self.resource} can come from a device class, which is not modelled")
+            short &= ~delegated
+            if delegated:
+                yield Rejection(delegated, Status.UNKNOWN, "", lambda node: doubt)
+        if full := short & ~self.small:
+            yield Rejection(full, Status.FAILED, self.reason, self.evidence, self.remedies)
+        if small := short & self.small:
+            yield Rejection(small, Status.HOPELESS, self.reason, self.evidence, self.remedies)
+
+    def evidence(self, node: int) -> Evidence:
+        resource, free = self.resource, self.free(node)
+        pods = self.snapshot.pods_on[node] + self.joined.get(node, [])
+        sizes = [pod.held.get(resource, 0) for pod in pods]
+        top = [] if resource == "pods" else heapq.nlargest(3, range(len(pods)), key=sizes.__getitem__)
+        holders = tuple(Holder(pods[i].key, sizes[i], _state(pods[i].pod)) for i in top if sizes[i])
+        daemons = self.snapshot.held_by_daemons(resource, node)
+        return Insufficient(resource, self.needed, free, self.allocatable[node], self.needed - free, self.parts, holders, daemons)
+
+    def remedies(self, node: int) -> Iterable[Remedy]:
+        return make_room(self.pod, self.snapshot, self.resource, self.needed, self.free(node), node)
+
+
+class _FitFilter(Filter):
+    combines = True
+
+    def __init__(self, pod: Pod, snapshot: Snapshot, requests: dict[str, int]) -> None:
+        self.joined: dict[int, list[PodInfo]] = {}
+        self.needs = [_Need(pod, snapshot, name, size, self.joined) for name, size in requests.items()]
+
+    def reject(self, among: NodeSet) -> Iterable[Rejection]:
+        if among.bit_count() == 1:
+            node = among.bit_length() - 1
+            return [r for need in self.needs if need.needed > need.free(node) for r in need.rejections(among)]
+        return [r for need in self.needs if (short := need.short_among(among)) for r in need.rejections(short)]
+
+    def update(self, pods: Sequence[PodInfo], node: int, delta: int) -> None:
+        for need in self.needs:
+            resource, change = need.resource, need.pretended.pop(node, 0)
+            for pod in pods:
+                change += delta * pod.held.get(resource, 0)
+            if change:
+                need.pretended[node] = change
+        if pods and not pods[0].pod.spec.node_name:
+            self.joined[node] = list(pods) if delta > 0 else []
+
+    def place(self, pod: PodInfo, delta: int) -> bool:
+        for need in self.needs:
+            if need.short is not None:
+                need.short = need.marked(need.short, pod.node)
+        return True
+
+
+class NodeResourcesFit(Plugin):
+    needs_pre_filter = reads_template_only = True
+
+    def _ignores(self, resource: str) -> bool:
+        listed = resource in self.args.ignored_resources or resource.partition("/")[0] in self.args.ignored_resource_groups
+        return listed and is_extended(resource)
+
+    def pre_filter(self, pod: Pod, snapshot: Snapshot) -> Filter:
+        requests = pod_requests(pod, snapshot.release)
+        order = sorted(requests, key=lambda name: (name != "cpu", name != "memory", name))
+        return _FitFilter(pod, snapshot, {"pods": 1} | {n: requests[n] for n in order if requests[n] > 0 and not self._ignores(n)})
+
+    def pre_score(self, pod: Pod, snapshot: Snapshot) -> Scorer:
+        return fit_scorer(pod, snapshot, self.args.scoring_strategy)
+
+    def notes(self, pod: Pod, snapshot: Snapshot) -> Iterator[str]:
+        if pod_level_requests(pod.spec) and not snapshot.release.has(Behaviour.POD_LEVEL_RESOURCES):
+            yield f"Kubernetes {snapshot.release} ignores pod-level resources unless the PodLevelResources gate is on."
+
+    def score_notes(self, pod: Pod, snapshot: Snapshot) -> Iterator[str]:
+        if (strategy := self.args.scoring_strategy.type) != "LeastAllocated":
+            yield f"The profile scores resources by {strategy}, not by the default LeastAllocated."
+        if pod_level_requests(pod.spec) and snapshot.release.has(Behaviour.POD_LEVEL_RESOURCES):
+            yield "The NodeResourcesFit score overlooks the pod-level request, and sizes the pod by its containers alone."

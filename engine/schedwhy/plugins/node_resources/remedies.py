@@ -1,0 +1,107 @@
+"""Ways to get a resource to fit on a node."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from schedwhy.api.pod import Container, Pod, PodSpec
+from schedwhy.api.quantity import amount, is_bytes, round_down, written
+from schedwhy.api.requests import Share, is_scalar, shares
+from schedwhy.cluster.pod_index import PodInfo
+from schedwhy.cluster.snapshot import Snapshot
+from schedwhy.framework.remedy import Cost, Edit, Item, Remedy
+from schedwhy.plugins.remedies import add_node, movable, move_pods
+from schedwhy.versions import Release
+from schedwhy.words import listing
+
+LOWER = "lower-request"
+
+
+def make_room(pod: Pod, snapshot: Snapshot, resource: str, needed: int, free: int, node: int) -> Iterator[Remedy]:
+    if resource != "pods":
+        yield from lower_request(pod.spec, snapshot.release, resource, needed, free)
+    yield from move_pods(snapshot, pod, _fewest(snapshot.pods_on[node], pod, resource, needed - free))
+    size = needed + snapshot.held_by_daemons(resource, node)
+    if size > snapshot.nodes.allocatable(resource)[node]:
+        step = 1000 if resource == "cpu" else 2**30 if is_bytes(resource) else 1
+        yield add_node(snapshot, node, size={resource: written(resource, -(-size // step) * step)})
+
+
+def _fewest(pods: list[PodInfo], pod: Pod, resource: str, shortfall: int) -> list[PodInfo]:
+    """Pods that together hold the shortfall: the least disruptive single one, else the largest first."""
+    left = [other for other in pods if movable(other) and other.held.get(resource, 0)]
+    chosen: list[PodInfo] = []
+    while shortfall > 0 and left:
+        enough = [other for other in left if other.held[resource] >= shortfall]
+        pick = (
+            min(enough, key=lambda p: (not p.pod.terminating, not p.pod.metadata.controller, p.priority, p.held[resource]))
+            if enough
+            else max(left, key=lambda p: p.held[resource])
+        )
+        left.remove(pick)
+        chosen.append(pick)
+        shortfall -= pick.held[resource]
+    return chosen if shortfall <= 0 else []
+
+
+def _rounded(resource: str, value: int) -> int:
+    if resource.startswith("hugepages-"):
+        return value - value % max(1, amount(resource, resource.removeprefix("hugepages-")))
+    return round_down(resource, value)
+
+
+def _cut(resource: str, parts: list[Share], free: int) -> dict[str, int]:
+    """New requests by container: from the largest alone while it keeps half, else from all alike."""
+    own = [part for part in parts if part.role != "overhead"]
+    excess, total = sum(part.amount for part in parts) - free, sum(part.amount for part in own)
+    if not own or excess > total:
+        return {}
+    top = max(own, key=lambda part: part.amount)
+    if excess <= top.amount // 2:
+        return {top.name: _rounded(resource, top.amount - excess)}
+    return {part.name: _rounded(resource, part.amount * (total - excess) // total) for part in own}
+
+
+def _with_requests(spec: PodSpec, resource: str, sizes: dict[str, int]) -> PodSpec:
+    def changed(container: Container) -> Container:
+        if container.name not in sizes:
+            return container
+        requests = container.resources.requests | {resource: written(resource, sizes[container.name])}
+        return replace(container, resources=replace(container.resources, requests=requests))
+
+    return replace(spec, containers=tuple(map(changed, spec.containers)), init_containers=tuple(map(changed, spec.init_containers)))
+
+
+def lower_request(spec: PodSpec, release: Release, resource: str, needed: int, free: int) -> Iterator[Remedy]:
+    sizes: dict[str, int] = {}
+    lowered = spec
+    # Once one init step fits, the next largest may not.
+    while "" not in sizes and (parts := shares(lowered, resource, release)) and sum(p.amount for p in parts) > free:
+        if not (cut := _cut(resource, parts, free)):
+            return
+        sizes |= cut
+        lowered = _with_requests(lowered, resource, sizes)
+    if "" in sizes:  # the pod-level request may not fall below the containers' sum
+        inner = shares(replace(spec, resources=None, overhead=None), resource, release)
+        if sizes[""] < sum(part.amount for part in inner):
+            return
+    if not sizes or (not is_scalar(resource) and not all(sizes.values())):
+        return
+    init = {container.name for container in spec.init_containers}
+    edits = []
+    for name, size in sizes.items():
+        owner = ("initContainers" if name in init else "containers", Item({"name": name})) if name else ()
+        # These resources cannot be overcommitted, so the limit must follow.
+        for side in ("requests", "limits") if is_scalar(resource) else ("requests",):
+            edits.append(Edit("set", (*owner, "resources", side, resource), written(resource, size)))
+    kept = max(0, free) / needed
+    cost = Cost.MILD if kept >= 0.75 else Cost.NOTABLE + 3 if kept >= 0.5 else Cost.HEAVY + 10 if kept >= 0.25 else Cost.DRASTIC + 10
+    what = listing(f"{name or 'the pod'} to {written(resource, size)}" for name, size in sizes.items())
+    risk = {"cpu": "is guaranteed less cpu", "memory": "is evicted sooner when memory runs short"}.get(resource, "must do with less")
+    yield Remedy(
+        kind=LOWER,
+        summary=f"Lower the {resource} request of {what}",
+        cost=(cost if free > 0 else Cost.LAST_RESORT) + 1 - kept,
+        caveat=f"the pod {risk} ({kept:.0%} of now)",
+        edits=tuple(edits),
+    )

@@ -1,0 +1,118 @@
+"""A pod's spread constraints, and the pods that each counts in every domain."""
+
+from collections import Counter
+from typing import Any
+
+from msgspec.structs import replace
+
+from schedwhy.api.affinity import TopologySpreadConstraint
+from schedwhy.api.meta import Object
+from schedwhy.api.pod import Pod
+from schedwhy.api.policy import Service
+from schedwhy.api.selectors import LabelSelector, Requirement
+from schedwhy.api.well_known import HOSTNAME, ZONE
+from schedwhy.api.workloads import ReplicaSet, ReplicationController, StatefulSet, Workload
+from schedwhy.cluster.nodeset import Levels, NodeSet, grouped, members, shifted, union
+from schedwhy.cluster.pod_index import PodInfo
+from schedwhy.cluster.snapshot import Snapshot
+from schedwhy.versions import Behaviour
+
+HARD, SOFT = "DoNotSchedule", "ScheduleAnyway"
+_SYSTEM = (TopologySpreadConstraint(3, HOSTNAME, SOFT), TopologySpreadConstraint(5, ZONE, SOFT))
+_CONTROLLERS: dict[tuple[str, str], type[Workload]] = {
+    (kind.api, kind.__name__): kind for kind in (ReplicaSet, StatefulSet, ReplicationController)
+}
+
+
+def _controller_kind(pod: Pod) -> type[Workload] | None:
+    owner = pod.metadata.controller
+    return _CONTROLLERS.get((owner.api_version, owner.kind)) if owner else None
+
+
+def default_sources(pod: Pod) -> list[type[Object]]:
+    kind = _controller_kind(pod)
+    return [Service, kind] if kind else [Service]
+
+
+def _default_selector(pod: Pod, snapshot: Snapshot) -> LabelSelector:
+    labels: dict[str, str] = {}
+    for service in snapshot.in_namespace(Service, pod.namespace):
+        if service.spec.selector and service.spec.selector.items() <= pod.metadata.labels.items():
+            labels |= service.spec.selector
+    extra: tuple[Requirement, ...] = ()
+    kind, owner = _controller_kind(pod), pod.metadata.controller
+    if kind and owner and (controller := snapshot.get(kind, owner.name, pod.namespace)):
+        if kind is ReplicationController:
+            labels |= controller.selector().match_labels
+        else:
+            extra = controller.selector().requirements
+    return LabelSelector(labels, tuple(rule for rule in extra if rule.values != (labels.get(rule.key),) or rule.operator != "In"))
+
+
+def constraints(pod: Pod, snapshot: Snapshot, args: Any, mode: str) -> list[TopologySpreadConstraint]:
+    """The pod's own or the default ones, with their final selectors."""
+    if own := pod.spec.topology_spread_constraints:
+        return [
+            replace(rule, label_selector=rule.label_selector and rule.label_selector.with_keys_of(pod.metadata.labels, rule.match_label_keys))
+            for rule in own
+            if rule.when_unsatisfiable == mode
+        ]
+    defaults = [r for r in (args.default_constraints if args.defaulting_type == "List" else _SYSTEM) if r.when_unsatisfiable == mode]
+    if not defaults or (selector := _default_selector(pod, snapshot)).empty:
+        return []
+    return [replace(rule, label_selector=selector) for rule in defaults]
+
+
+class Tally:
+    """One constraint's count of pods, for every node that has its key."""
+
+    def __init__(self, pod: Pod, snapshot: Snapshot, rule: TopologySpreadConstraint, counted: NodeSet, per_node: bool) -> None:
+        self.rule, self.key, self.selector = rule, rule.topology_key, rule.label_selector
+        self.nodes, self.namespace, self.per_node = snapshot.nodes, pod.namespace, per_node
+        # The nodes whose pods count, and whose domains can hold the minimum.
+        self.counted = counted
+        self.keyed = self.nodes.having(self.key)
+        self.own = int(self.selector is not None and self.selector.matches(pod.metadata.labels))
+        eligible = set(members(counted))
+        self.matching = [other for other in snapshot.pods_matching(self.selector, self.namespace) if other.node in eligible]
+        counts: Counter[NodeSet] = Counter()
+        for node, pods in Counter(other.node for other in self.matching if self.counts(other)).items():
+            counts[self.domain(node)] += pods
+        self.levels: Levels = grouped([*((n, domain) for domain, n in counts.items()), (0, self.keyed & ~union(counts))])
+
+    def domain(self, node: int) -> NodeSet:
+        return self.keyed & 1 << node if self.per_node else self.nodes.domain_of(self.key, node)
+
+    def matches(self, other: PodInfo) -> bool:
+        return other.namespace == self.namespace and self.selector is not None and self.selector.matches(other.labels)
+
+    def counts(self, other: PodInfo) -> bool:
+        """For a pod that matches. An empty selector matches every pod and counts none."""
+        return not other.pod.terminating and self.selector is not None and not self.selector.empty
+
+    def shift(self, node: int, delta: int) -> None:
+        if delta and self.counted >> node & 1:
+            self.levels = shifted(self.levels, self.domain(node), delta)
+
+    def place(self, other: PodInfo, delta: int) -> None:
+        if self.matches(other):
+            self.shift(other.node, delta * self.counts(other))
+
+    def count_at(self, node: int) -> int:
+        return next((count for count, nodes in self.levels.items() if nodes >> node & 1), 0)
+
+
+def tallies(pod: Pod, snapshot: Snapshot, rules: list[TopologySpreadConstraint], all_keys: bool = True, scoring: bool = False) -> list[Tally]:
+    nodes, result = snapshot.nodes, []
+    keyed = nodes.all
+    for rule in rules if all_keys else ():
+        keyed &= nodes.having(rule.topology_key)
+    for rule in rules:
+        counted = keyed
+        if rule.node_affinity_policy != "Ignore":
+            counted &= nodes.selected_by(pod.spec)
+        if rule.node_taints_policy == "Honor":
+            counted &= ~nodes.repelling(pod.spec.tolerations, snapshot.release.has(Behaviour.COMPARISON_TOLERATIONS))
+        per_node = scoring and rule.topology_key == HOSTNAME
+        result.append(Tally(pod, snapshot, rule, nodes.all if per_node else counted, per_node))
+    return result

@@ -1,0 +1,149 @@
+from collections.abc import Hashable, Iterable, Sequence
+from functools import partial
+from typing import Self
+
+from schedwhy.api import well_known
+from schedwhy.api.meta import condition
+from schedwhy.api.node import Taint, Toleration
+from schedwhy.api.pod import Pod
+from schedwhy.api.untyped import plain
+from schedwhy.api.well_known import CONTROL_PLANE, MASTER, UNINITIALIZED, is_transient
+from schedwhy.cluster.nodeset import grouped, members, union
+from schedwhy.cluster.snapshot import Snapshot
+from schedwhy.framework.evidence import Advice, Evidence, MissingData, Stage, kubectl
+from schedwhy.framework.interface import Filter, FixedFilter, Plugin, Rejection, Scorer, Status, SumScorer
+from schedwhy.framework.remedy import Cost, Edit, Item, Remedy
+from schedwhy.plugins.node_unschedulable import CORDON, Cordoned, uncordon
+from schedwhy.versions import Behaviour
+from schedwhy.words import closest, listing
+
+
+class UntoleratedTaint(Evidence, frozen=True):
+    stage = Stage.ACCESS
+
+    key: str
+    value: str
+    effect: str
+    meaning: str | None
+    node_condition: str | None
+    near_toleration: str | None
+    differs_in: str | None  # key, value or effect
+
+    @property
+    def taint(self) -> Taint:
+        return Taint(self.key, self.value, self.effect)
+
+    def topic(self) -> Hashable:
+        return self.key, self.differs_in
+
+    def distance(self) -> float:
+        return 0.05 if self.near_toleration else 0.3 if is_transient(self.key) else 0.9 if self.meaning else 0.6
+
+    def _remarks(self) -> str:
+        near = self.near_toleration and f"the toleration {self.near_toleration} differs in its {self.differs_in}"
+        return "; ".join(filter(None, [self.meaning, near]))
+
+    def detail(self) -> str:
+        return "; ".join(filter(None, [f"taint {self.taint} is not tolerated", self._remarks(), self.node_condition]))
+
+    def brief(self, peers: Sequence[Self]) -> str:
+        remarks = self._remarks()
+        return f"taint {listing((str(peer.taint) for peer in peers), 1, 'or')}" + (f" ({remarks})" if remarks else "")
+
+    def cause(self, peers: Sequence[Self], where: str) -> str:
+        remarks = self._remarks()
+        return f"it does not tolerate the taint {self.taint} on {where}" + (f" ({remarks})" if remarks else "")
+
+    def advice(self, node: str) -> Sequence[Advice]:
+        if self.key == UNINITIALIZED:
+            text = f"Check the cloud controller manager: it has not lifted the start-up taint from {node}"
+            return [Advice(text, kubectl("get", "pods", "-o", "wide", namespace="kube-system"), leads=True)]
+        if not is_transient(self.key):
+            return []
+        text = f"Look at {node}: {self.meaning}" + (f" ({self.node_condition})" if self.node_condition else "")
+        return [Advice(text, kubectl("describe", "node", node), leads=True)]
+
+
+def near_miss(tolerations: Iterable[Toleration], taint: Taint) -> tuple[Toleration, str] | None:
+    """A toleration that was probably meant for this taint, and the part that differs."""
+    for toleration in tolerations:
+        if toleration.toleration_seconds is not None and is_transient(toleration.key):
+            continue  # added by admission, and meant for NoExecute only
+        if toleration.key == taint.key:
+            return toleration, "effect" if toleration.effect not in ("", taint.effect) else "value"
+        renamed = {toleration.key, taint.key} == {CONTROL_PLANE, MASTER}
+        if renamed or (toleration.key not in well_known.TAINTS and closest(toleration.key, [taint.key], cutoff=0.85)):
+            return toleration, "key"
+    return None
+
+
+class TaintToleration(Plugin):
+    points = ("filter", "preScore", "score")
+    reads_template_only = True
+
+    def pre_filter(self, pod: Pod, snapshot: Snapshot) -> Filter:
+        release, nodes, tolerations = snapshot.release, snapshot.nodes, pod.spec.tolerations
+        comparisons = release.has(Behaviour.COMPARISON_TOLERATIONS)
+        blocking = {t: where for t, where in nodes.untolerated(tolerations, comparisons).items() if t.blocks}
+        # The API server accepts Gt and Lt only with the gate on, so the scheduler probably has it too.
+        undecided = blocking.keys() - nodes.untolerated(tolerations, True).keys()
+        doubt = MissingData("a Gt or Lt toleration matches only with --feature-gates TaintTolerationComparisonOperators=true")
+        rejections = [Rejection(union(blocking.pop(t) for t in undecided), Status.UNKNOWN, "", lambda node: doubt)]
+        groups = {(taint, "node(s) had untolerated taint(s)"): where for taint, where in blocking.items()}
+        if release.has(Behaviour.TAINT_REASON_NAMES_THE_TAINT):
+            own = {n: [t for t in nodes.objects[n].spec.taints if t in blocking] for n in members(union(blocking.values()))}
+            groups = grouped(
+                ((taint, f"node(s) had untolerated taint {{{taints[0].key}: {taints[0].value}}}"), 1 << node)
+                for node, taints in own.items()
+                for taint in taints
+            )
+        for (taint, reason), where in groups.items():
+            about = pod, snapshot, taint, near_miss(tolerations, taint)
+            rejections.append(Rejection(where, Status.HOPELESS, reason, partial(_evidence, *about), partial(_remedies, *about)))
+        return FixedFilter(rejections)
+
+    def pre_score(self, pod: Pod, snapshot: Snapshot) -> Scorer:
+        taints = snapshot.nodes.untolerated(pod.spec.tolerations, snapshot.release.has(Behaviour.COMPARISON_TOLERATIONS))
+        soft = [(where, 1) for taint, where in taints.items() if taint.effect == "PreferNoSchedule"]
+        return SumScorer(snapshot.nodes.all, soft, reverse=True)
+
+
+def _evidence(pod: Pod, snapshot: Snapshot, taint: Taint, near: tuple[Toleration, str] | None, node: int) -> Evidence:
+    if taint == CORDON:
+        return Cordoned()
+    meaning = well_known.TAINTS.get(taint.key)
+    state = meaning and condition(snapshot.nodes.objects[node].status.conditions, meaning.condition)
+    since = f" since {state.last_transition_time}" if state and state.last_transition_time else ""
+    described = f"{state.type} is {state.status}{since}: {state.message or state.reason}".removesuffix(": ") if state else None
+    nearly = (str(near[0]), near[1]) if near else (None, None)
+    return UntoleratedTaint(taint.key, taint.value, taint.effect, meaning.text if meaning else None, described, *nearly)
+
+
+def _remedies(pod: Pod, snapshot: Snapshot, taint: Taint, near: tuple[Toleration, str] | None, node: int) -> list[Remedy]:
+    target = snapshot.nodes.objects[node]
+    if taint == CORDON:
+        return uncordon(target)
+    if taint.key == UNINITIALIZED:
+        lift = Remedy(
+            kind="lift-taint",
+            summary=f"Lift the start-up taint from {target.name}, if this cluster runs no cloud controller",
+            cost=Cost.NOTABLE,
+            caveat="the node stays without its provider id, addresses and zone",
+            target=target,
+            target_edits=(Edit("remove", ("spec", "taints", Item({"key": taint.key, "effect": taint.effect}))),),
+            commands=(kubectl("taint", "node", target.name, f"{taint.key}:{taint.effect}-"),),
+        )
+        return [lift]
+    if is_transient(taint.key):
+        return []
+    exact = Toleration(taint.key, "Equal" if taint.value else "Exists", taint.value, taint.effect)
+    selected = snapshot.nodes.selected_by(pod.spec)
+    meant = near or (selected != snapshot.nodes.all and not selected & ~snapshot.nodes.taints[taint])
+    if meant:
+        cost, caveat = int(Cost.SLIGHT), ""
+    elif taint.key in (CONTROL_PLANE, MASTER):
+        cost, caveat = Cost.DRASTIC + 20, "the pod would run beside the control plane"
+    else:
+        cost, caveat = Cost.HEAVY, "those nodes were set aside for other pods"
+    edit = Edit("append", ("tolerations",), plain(exact))
+    return [Remedy(kind="tolerate", summary=f"Tolerate the taint {taint}", cost=cost, caveat=caveat, edits=(edit,))]

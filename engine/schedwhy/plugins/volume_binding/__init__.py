@@ -1,0 +1,30 @@
+from collections.abc import Sequence
+
+from schedwhy.api.pod import Pod
+from schedwhy.cluster.snapshot import Snapshot
+from schedwhy.framework.interface import Filter, NodeScorer, Plugin, Rejection, Scorer
+from schedwhy.plugins.arithmetic import broken_line, round_half_up
+from schedwhy.plugins.volume_binding.binder import Binder
+from schedwhy.plugins.volume_binding.claims import unusable_claim
+from schedwhy.versions import Behaviour
+
+
+class VolumeBinding(Plugin):
+    needs_pre_filter = True
+
+    def pre_filter(self, pod: Pod, snapshot: Snapshot) -> Filter | Rejection | None:
+        if not pod.claims():
+            return None
+        return unusable_claim(pod, snapshot) or Binder(pod, snapshot)
+
+    def pre_score(self, pod: Pod, snapshot: Snapshot) -> Scorer | None:
+        if not snapshot.release.has(Behaviour.STORAGE_CAPACITY_SCORES):
+            return None
+        state, shape = self.pre_filter(pod, snapshot), broken_line(self.args.shape)
+
+        def score(node: int) -> int:
+            use: Sequence[tuple[int, int]] = state.use_by_class(node) if isinstance(state, Binder) else ()
+            scores = [shape(asked * 100 // size if 0 < size >= asked else 100) for asked, size in use]
+            return round_half_up(sum(scores) / len(scores)) if scores else 0
+
+        return NodeScorer(score)

@@ -1,0 +1,60 @@
+from collections.abc import Iterator
+from functools import partial
+
+from schedwhy.api.pod import Pod
+from schedwhy.api.selectors import Requirement
+from schedwhy.api.storage import PersistentVolume, PersistentVolumeClaim
+from schedwhy.api.well_known import BETA_REGION, BETA_ZONE, REGION, ZONE, ZONE_LABELS
+from schedwhy.cluster.nodeset import union
+from schedwhy.cluster.snapshot import Snapshot
+from schedwhy.framework.evidence import Advice, Evidence, PodProblem, kubectl
+from schedwhy.framework.interface import Filter, FixedFilter, Plugin, Rejection, Status, everywhere, unknown_without
+from schedwhy.plugins.volume_binding.claims import claims_of
+from schedwhy.plugins.volume_binding.evidence import VolumeOutOfReach
+from schedwhy.plugins.volume_binding.remedies import reach_volume
+
+_GA = {BETA_ZONE: ZONE, BETA_REGION: REGION}
+
+
+def has_no_topology(volume: PersistentVolume) -> bool:
+    """A zonal disk that tells the scheduler nothing about its zone."""
+    labelled = any(key in volume.metadata.labels for key in ZONE_LABELS)
+    return bool(volume.zonal_driver) and not labelled and volume.spec.node_affinity.required is None
+
+
+def _evidence(snapshot: Snapshot, claim: PersistentVolumeClaim, rule: Requirement, node: int) -> Evidence:
+    labels = snapshot.nodes.labels[node]
+    actual = labels.get(rule.key, labels.get(_GA.get(rule.key, "")))
+    return VolumeOutOfReach(claim.name, claim.spec.volume_name, str(rule), {rule.key: actual})
+
+
+class VolumeZone(Plugin):
+    def pre_filter(self, pod: Pod, snapshot: Snapshot) -> Filter | Rejection | None:
+        nodes, rejections = snapshot.nodes, []
+        for volume, claim in claims_of(pod, snapshot):
+            if volume.ephemeral or not claim.spec.volume_name:
+                continue  # VolumeBinding has spoken for claims that are missing or unbound
+            bound = snapshot.get(PersistentVolume, claim.spec.volume_name)
+            if bound is None:
+                step = Advice("Restore the volume, or recreate the claim", kubectl("describe", "pvc", claim.name, namespace=pod.namespace), True)
+                problem = PodProblem(f"claim {claim.name} is bound to volume {claim.spec.volume_name}, which does not exist", (step,))
+                gone = everywhere(snapshot, Status.HOPELESS, f'persistentvolume "{claim.spec.volume_name}" not found', problem)
+                return unknown_without(snapshot, "know where its volumes are", PersistentVolume) or gone
+            for key in ZONE_LABELS:
+                values = tuple(value.strip() for value in bound.metadata.labels.get(key, "").split("__"))
+                if not all(values):
+                    continue
+                rule, fallback = Requirement(key, "In", values), Requirement(_GA.get(key, key), "In", values)
+                good = nodes.meeting(rule) | nodes.meeting(fallback) & ~nodes.having(key)
+                wrong = union(map(nodes.having, ZONE_LABELS)) & ~good
+                evidence, remedies = partial(_evidence, snapshot, claim, rule), partial(reach_volume, snapshot, volume, claim, [fallback])
+                rejections.append(Rejection(wrong, Status.HOPELESS, "node(s) had no available volume zone", evidence, remedies))
+        return FixedFilter(rejections) if rejections else None
+
+    def notes(self, pod: Pod, snapshot: Snapshot) -> Iterator[str]:
+        for _, claim in claims_of(pod, snapshot):
+            if (bound := snapshot.get(PersistentVolume, claim.spec.volume_name)) and has_no_topology(bound):
+                yield (
+                    f"Volume {bound.name} is a zonal disk with neither node affinity nor zone labels. The scheduler "
+                    "passes every node, and the attach will fail outside the disk's zone."
+                )

@@ -1,0 +1,1 @@
+"""What users ask: explain, triage, dry-run and capacity."""

@@ -1,0 +1,105 @@
+"""A loaded cluster together with the scheduler that serves it."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from schedwhy.api import kinds
+from schedwhy.api.node import Node
+from schedwhy.api.pod import DEFAULT_SCHEDULER, Pod
+from schedwhy.api.policy import PriorityClass
+from schedwhy.api.store import Store
+from schedwhy.cluster.snapshot import Snapshot
+from schedwhy.config.arguments import Refusal
+from schedwhy.config.profiles import build_profiles
+from schedwhy.errors import InputError
+from schedwhy.framework.cycle import Cycle
+from schedwhy.framework.profile import Profile
+from schedwhy.versions import DEFAULT_VERSION, Release, parse_version, release
+
+if TYPE_CHECKING:
+    from schedwhy.config.reading import ConfigFile
+
+
+class Settings(NamedTuple):
+    assume_complete: bool = False
+    scheduler_config: str | None = None
+    kubernetes_version: str | None = None
+    feature_gates: Mapping[str, bool] | None = None
+    call_extenders: bool = False
+    admission_plugins: frozenset[str] = frozenset()
+
+
+def load_profiles(settings: Settings, version: Release, embedded: Any = None) -> dict[str, Profile]:
+    """`embedded` is a configuration that came with the dump."""
+    file: ConfigFile | None = None
+    if settings.scheduler_config:
+        from schedwhy.config.reading import read_configuration
+
+        file = read_configuration(settings.scheduler_config)
+    try:
+        return build_profiles(file.document.value if file else embedded, version, settings.call_extenders)
+    except Refusal as refusal:
+        raise file.error(refusal) if file else InputError(f"the dump's schedulerConfig: {refusal}") from None
+
+
+def _reported_version(store: Store) -> str:
+    """Failing the server's version, the newest kubelet's: no kubelet may be newer than the server."""
+    kubelets = {node.status.node_info.kubelet_version for node in store.of(Node).values()}
+    known = [(parsed, text) for text in kubelets if (parsed := parse_version(text))]
+    return store.version if parse_version(store.version) else max(known)[1] if known else DEFAULT_VERSION
+
+
+def _judge_pod_list(store: Store) -> None:
+    """Missing pods make nodes look empty. Real nodes always run pods of several namespaces."""
+    if not any(node.status.node_info.kubelet_version for node in store.of(Node).values()):
+        store.listed.add(Pod)
+    elif store.knows(Pod) and not store.all_pods and not store.lists_everywhere(Pod):
+        store.partial[Pod] = "the nodes are real but the pods are all of one namespace, so others are probably missing"
+
+
+class Scheduler:
+    def __init__(self, store: Store, settings: Settings) -> None:
+        self.settings = settings
+        version = release(settings.kubernetes_version or _reported_version(store), settings.feature_gates)
+        self.profiles = load_profiles(settings, version, store.scheduler_config)
+        self.warnings = [*store.warnings, *version.warnings]
+        if settings.assume_complete:
+            store.listed, store.partial = set(kinds.ALL), {}
+        else:
+            _judge_pod_list(store)
+        # What the API server would say to pods that were given as plain manifests.
+        self.refusals: dict[str, str] = {}
+        self._admit_manifests(store, version)
+        self.snapshot = Snapshot(store, version)
+
+    def _admit_manifests(self, store: Store, version: Release) -> None:
+        plain = [
+            pod
+            for pod in store.of(Pod).values()
+            if pod.spec.priority is None or not (pod.metadata.creation_timestamp or pod.metadata.uid)
+        ]
+        if not plain:
+            return
+        from schedwhy.admission.chain import admit
+
+        context = Store()
+        context.objects = {kind: objects for kind, objects in store.objects.items() if kind is not Pod}
+        context.listed, context.partial = store.listed, store.partial
+        snapshot = Snapshot(context, version)
+        for pod in plain:
+            admitted = admit(pod, snapshot, self.settings.admission_plugins)
+            store.add(admitted.pod)
+            store.unranked |= admitted.pod.spec.priority is None and any(kind is PriorityClass for kind, _ in admitted.unsettled)
+            if admitted.refusal:
+                self.refusals[pod.key] = admitted.refusal
+
+    def serves(self, pod: Pod) -> bool:
+        return (pod.spec.scheduler_name or DEFAULT_SCHEDULER) in self.profiles
+
+    def profile_for(self, pod: Pod) -> Profile:
+        """The default profile stands in for one that is not configured."""
+        fallback = self.profiles.get(DEFAULT_SCHEDULER) or next(iter(self.profiles.values()))
+        return self.profiles.get(pod.spec.scheduler_name, fallback)
+
+    def cycle(self, pod: Pod, snapshot: Snapshot) -> Cycle:
+        return Cycle(pod, snapshot, self.profile_for(pod))

@@ -1,0 +1,1 @@
+"""Controllers, simulated: workloads become pods, and pods go through the cycle."""
