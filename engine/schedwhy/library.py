@@ -43,4 +43,9 @@ def load(
 ) -> Cluster:
     """Read files, folders, archives or snapshots. Raises InputError."""
     config = os.fspath(scheduler_config) if scheduler_config else None
-    return Cluster(Scheduler(read_dumps(os.fspath(dump) for dump in dumps), Settings(assume_complete, config, kubernetes_version, feature_gates)))
+    return Cluster(
+        Scheduler(
+            read_dumps(os.fspath(dump) for dump in dumps),
+            Settings(assume_complete, config, kubernetes_version, feature_gates),
+        )
+    )

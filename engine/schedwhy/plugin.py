@@ -37,7 +37,9 @@ class _PerNode(Filter):
 
     def update(self, pods: Iterable[PodInfo], node: int, delta: int) -> None:
         moving = list(pods)
-        self.pretended[node] = self._pods(node) + moving if delta > 0 else [p for p in self._pods(node) if p not in moving]
+        self.pretended[node] = (
+            self._pods(node) + moving if delta > 0 else [p for p in self._pods(node) if p not in moving]
+        )
 
 
 class FilterPlugin(interface.Plugin):
@@ -57,4 +59,6 @@ class ScorePlugin(interface.Plugin):
         raise NotImplementedError
 
     def pre_score(self, pod: Pod, snapshot: Snapshot) -> Scorer:
-        return NodeScorer(lambda n: self.score(pod, snapshot.nodes.objects[n], [info.pod for info in snapshot.pods_on[n]]))
+        return NodeScorer(
+            lambda n: self.score(pod, snapshot.nodes.objects[n], [info.pod for info in snapshot.pods_on[n]])
+        )

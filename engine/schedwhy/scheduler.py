@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from schedwhy.api import kinds
 from schedwhy.api.node import Node
 from schedwhy.api.pod import DEFAULT_SCHEDULER, Pod
 from schedwhy.api.policy import PriorityClass
@@ -64,7 +63,7 @@ class Scheduler:
         self.profiles = load_profiles(settings, version, store.scheduler_config)
         self.warnings = [*store.warnings, *version.warnings]
         if settings.assume_complete:
-            store.listed, store.partial = set(kinds.ALL), {}
+            store.assume_complete()
         else:
             _judge_pod_list(store)
         # What the API server would say to pods that were given as plain manifests.
@@ -89,7 +88,9 @@ class Scheduler:
         for pod in plain:
             admitted = admit(pod, snapshot, self.settings.admission_plugins)
             store.add(admitted.pod)
-            store.unranked |= admitted.pod.spec.priority is None and any(kind is PriorityClass for kind, _ in admitted.unsettled)
+            store.unranked |= admitted.pod.spec.priority is None and any(
+                kind is PriorityClass for kind, _ in admitted.unsettled
+            )
             if admitted.refusal:
                 self.refusals[pod.key] = admitted.refusal
 

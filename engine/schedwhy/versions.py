@@ -15,6 +15,7 @@ OLDEST, NEWEST = (1, 30, 3), (1, 36, 0)
 
 class Behaviour(Enum):
     AFFINITY_LABEL_KEYS = auto()
+    API_HAS_POD_LEVEL_RESOURCES = auto()
     API_MERGES_SPREAD_KEYS = auto()
     API_VALIDATES_NODE_AFFINITY_VALUES = auto()
     ATTACHMENTS_COUNT = auto()
@@ -38,6 +39,7 @@ class Behaviour(Enum):
     RESIZE_STATUS = auto()
     REWORDED_ONCE_POD_REASON = auto()
     REWORDED_VOLUME_AFFINITY_REASON = auto()
+    SIDECARS_SCORE_AS_INIT_STEPS = auto()
     SIDECAR_HOST_PORTS = auto()
     STORAGE_CAPACITY_SCORES = auto()
     TAINT_REASON_NAMES_THE_TAINT = auto()
@@ -56,8 +58,10 @@ _NEVER = (2, 0)
 _TABLE = {
     Behaviour.CLOUD_VOLUME_LIMIT_PLUGINS: _Span(until=(1, 31)),
     Behaviour.LOCAL_VOLUMES_NARROW: _Span(until=(1, 31, 2)),
+    Behaviour.SIDECARS_SCORE_AS_INIT_STEPS: _Span(until=(1, 32)),
     Behaviour.TAINT_REASON_NAMES_THE_TAINT: _Span(until=(1, 34, 2)),
     Behaviour.AFFINITY_LABEL_KEYS: _Span((1, 31), gate="MatchLabelKeysInPodAffinity"),
+    Behaviour.API_HAS_POD_LEVEL_RESOURCES: _Span((1, 32)),
     Behaviour.ATTACHMENTS_COUNT: _Span((1, 32)),
     Behaviour.NARROWING_HAS_A_REASON: _Span((1, 32)),
     Behaviour.VICTIMS_SORTED_AFTER_REPRIEVE: _Span((1, 32)),

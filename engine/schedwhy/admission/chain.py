@@ -15,7 +15,12 @@ from schedwhy.errors import InputError
 from schedwhy.words import did_you_mean, listing
 
 Step = Callable[[PodSpec, str, Snapshot], PodSpec]
-OPTIONAL = ("LimitPodHardAntiAffinityTopology", "PodNodeSelector", "PodTolerationRestriction", "ExtendedResourceToleration")
+OPTIONAL = (
+    "LimitPodHardAntiAffinityTopology",
+    "PodNodeSelector",
+    "PodTolerationRestriction",
+    "ExtendedResourceToleration",
+)
 _ALWAYS_ON = ("LimitRanger", "Priority", "DefaultTolerationSeconds", "RuntimeClass", "ResourceQuota")
 
 
@@ -63,7 +68,11 @@ class Admitted(NamedTuple):
 
 
 def forbidden(pod: Pod, cause: Exception) -> str:
-    return f'Pod "{pod.name}" is invalid: {cause}' if str(cause).startswith("spec.") else f'pods "{pod.name}" is forbidden: {cause}'
+    return (
+        f'Pod "{pod.name}" is invalid: {cause}'
+        if str(cause).startswith("spec.")
+        else f'pods "{pod.name}" is forbidden: {cause}'
+    )
 
 
 def admit(pod: Pod, snapshot: Snapshot, enabled: Collection[str] = ()) -> Admitted:
@@ -79,13 +88,22 @@ def admit(pod: Pod, snapshot: Snapshot, enabled: Collection[str] = ()) -> Admitt
             refusal = refusal or forbidden(pod, cause)
         except Unsettled as lack:
             unsettled.append((lack.args[0], lack.args[1]))
-    return Admitted(replace(pod, spec=defaults.with_label_keys(spec, pod.metadata.labels, snapshot.release)), changes, refusal, unsettled)
+    return Admitted(
+        replace(pod, spec=defaults.with_label_keys(spec, pod.metadata.labels, snapshot.release)),
+        changes,
+        refusal,
+        unsettled,
+    )
 
 
 def _differences(old: PodSpec, new: PodSpec) -> Iterator[str]:
     for was, now in zip(old.all_containers, new.all_containers, strict=True):
         for side in ("requests", "limits"):
-            added = {name: size for name, size in getattr(now.resources, side).items() if name not in getattr(was.resources, side)}
+            added = {
+                name: size
+                for name, size in getattr(now.resources, side).items()
+                if name not in getattr(was.resources, side)
+            }
             if added:
                 yield f"{side} of {now.name} set to {', '.join(f'{name} {size}' for name, size in added.items())}"
         if ports := [str(b.host_port) for a, b in zip(was.ports, now.ports, strict=True) if a != b]:

@@ -12,7 +12,9 @@ from schedwhy.versions import Behaviour, Release
 
 def _container(container: Container, host_network: bool) -> Container:
     resources = replace(container.resources, requests=container.resources.limits | container.resources.requests)
-    ports = tuple(replace(p, host_port=p.container_port) if host_network and not p.host_port else p for p in container.ports)
+    ports = tuple(
+        replace(p, host_port=p.container_port) if host_network and not p.host_port else p for p in container.ports
+    )
     return replace(container, resources=resources, ports=ports)
 
 
@@ -39,7 +41,9 @@ def _term(term: PodAffinityTerm, labels: Labels) -> PodAffinityTerm:
 
 def _side(side: PodAffinity, labels: Labels) -> PodAffinity:
     wishes = tuple(replace(wish, pod_affinity_term=_term(wish.pod_affinity_term, labels)) for wish in side.preferred)
-    return PodAffinity(tuple(_term(term, labels) for term in side.required), wishes) if side.required or wishes else side
+    return (
+        PodAffinity(tuple(_term(term, labels) for term in side.required), wishes) if side.required or wishes else side
+    )
 
 
 def with_label_keys(spec: PodSpec, labels: Labels, release: Release) -> PodSpec:
@@ -47,5 +51,7 @@ def with_label_keys(spec: PodSpec, labels: Labels, release: Release) -> PodSpec:
     if not release.has(Behaviour.AFFINITY_LABEL_KEYS):
         return spec
     old = spec.affinity
-    new = replace(old, pod_affinity=_side(old.pod_affinity, labels), pod_anti_affinity=_side(old.pod_anti_affinity, labels))
+    new = replace(
+        old, pod_affinity=_side(old.pod_affinity, labels), pod_anti_affinity=_side(old.pod_anti_affinity, labels)
+    )
     return spec if new == old else replace(spec, affinity=new)

@@ -17,14 +17,23 @@ def fill_limits(spec: PodSpec, namespace: str, snapshot: Snapshot) -> PodSpec:
         defaults = ResourceRequirements()
         for item in (item for item in limit_range.spec.limits if item.type == "Container"):
             limits = item.max | item.default
-            defaults = ResourceRequirements(defaults.requests | item.min | limits | item.default_request, defaults.limits | limits)
-        spec = replace(spec, containers=_filled(spec.containers, defaults), init_containers=_filled(spec.init_containers, defaults))
+            defaults = ResourceRequirements(
+                defaults.requests | item.min | limits | item.default_request, defaults.limits | limits
+            )
+        spec = replace(
+            spec, containers=_filled(spec.containers, defaults), init_containers=_filled(spec.init_containers, defaults)
+        )
     return spec
 
 
 def _filled(containers: tuple[Container, ...], defaults: ResourceRequirements) -> tuple[Container, ...]:
     return tuple(
-        replace(c, resources=ResourceRequirements(defaults.requests | c.resources.requests, defaults.limits | c.resources.limits))
+        replace(
+            c,
+            resources=ResourceRequirements(
+                defaults.requests | c.resources.requests, defaults.limits | c.resources.limits
+            ),
+        )
         for c in containers
     )
 
@@ -67,10 +76,18 @@ def pod_totals(spec: PodSpec) -> tuple[Amounts, Amounts]:
 
 
 def enforce_limits(spec: PodSpec, namespace: str, snapshot: Snapshot) -> PodSpec:
-    each = [(thousandths(c.resources.requests), thousandths(c.resources.limits)) for c in spec.containers + spec.init_containers]
+    each = [
+        (thousandths(c.resources.requests), thousandths(c.resources.limits))
+        for c in spec.containers + spec.init_containers
+    ]
     for limit_range in snapshot.in_namespace(LimitRange, namespace):
         subjects = {"Container": each, "Pod": [pod_totals(spec)]}
-        found = (v for item in limit_range.spec.limits for pair in subjects.get(item.type, ()) for v in _violations(item, *pair))
+        found = (
+            v
+            for item in limit_range.spec.limits
+            for pair in subjects.get(item.type, ())
+            for v in _violations(item, *pair)
+        )
         if faults := list(dict.fromkeys(found)):
             raise Forbidden(faults[0] if len(faults) == 1 else f"[{', '.join(faults)}]")
     return spec

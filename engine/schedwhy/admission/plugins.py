@@ -27,23 +27,41 @@ def priority(spec: PodSpec, namespace: str, snapshot: Snapshot) -> PodSpec:
     name = spec.priority_class_name
     chosen = snapshot.get(PriorityClass, name)
     if not name:
-        chosen = min((c for c in snapshot.of(PriorityClass).values() if c.global_default), key=lambda c: c.value, default=None)
+        chosen = min(
+            (c for c in snapshot.of(PriorityClass).values() if c.global_default), key=lambda c: c.value, default=None
+        )
     elif chosen is None and name in SYSTEM_PRIORITIES:
         chosen = PriorityClass(value=SYSTEM_PRIORITIES[name])
     elif chosen is None:
-        raise Forbidden(f"no PriorityClass with name {name} was found") if snapshot.knows(PriorityClass) else Unsettled(PriorityClass, name)
+        raise (
+            Forbidden(f"no PriorityClass with name {name} was found")
+            if snapshot.knows(PriorityClass)
+            else Unsettled(PriorityClass, name)
+        )
     chosen = chosen or PriorityClass()
-    computed = "must not be provided in pod spec; priority admission controller computed {} from the given PriorityClass name"
+    computed = (
+        "must not be provided in pod spec; priority admission controller computed {} from the given PriorityClass name"
+    )
     if spec.priority not in (None, chosen.value):
         raise Forbidden(f"the integer value of priority ({spec.priority}) {computed.format(chosen.value)}")
     if spec.preemption_policy not in (None, chosen.preemption_policy):
-        raise Forbidden(f"the string value of PreemptionPolicy ({spec.preemption_policy}) {computed.format(chosen.preemption_policy)}")
-    return replace(spec, priority=chosen.value, preemption_policy=chosen.preemption_policy, priority_class_name=name or chosen.name)
+        raise Forbidden(
+            f"the string value of PreemptionPolicy ({spec.preemption_policy}) {computed.format(chosen.preemption_policy)}"
+        )
+    return replace(
+        spec, priority=chosen.value, preemption_policy=chosen.preemption_policy, priority_class_name=name or chosen.name
+    )
 
 
 def default_toleration_seconds(spec: PodSpec, namespace: str, snapshot: Snapshot) -> PodSpec:
-    uncovered = (k for k in (NOT_READY, UNREACHABLE) if not any(t.key in (k, "") and t.effect in ("NoExecute", "") for t in spec.tolerations))
-    return replace(spec, tolerations=spec.tolerations + tuple(Toleration(key, "Exists", "", "NoExecute", 300) for key in uncovered))
+    uncovered = (
+        k
+        for k in (NOT_READY, UNREACHABLE)
+        if not any(t.key in (k, "") and t.effect in ("NoExecute", "") for t in spec.tolerations)
+    )
+    return replace(
+        spec, tolerations=spec.tolerations + tuple(Toleration(key, "Exists", "", "NoExecute", 300) for key in uncovered)
+    )
 
 
 def _covers(wide: Toleration, narrow: Toleration) -> bool:
@@ -52,13 +70,18 @@ def _covers(wide: Toleration, narrow: Toleration) -> bool:
     if wide.key != narrow.key and not (wide.key == "" and wide.operator == "Exists"):
         return False
     limited = wide.effect == "NoExecute" and wide.toleration_seconds is not None
-    if wide.effect not in ("", narrow.effect) or (limited and (narrow.toleration_seconds is None or narrow.toleration_seconds > (wide.toleration_seconds or 0))):
+    if wide.effect not in ("", narrow.effect) or (
+        limited and (narrow.toleration_seconds is None or narrow.toleration_seconds > (wide.toleration_seconds or 0))
+    ):
         return False
     return wide.operator == "Exists" or (narrow.operator == "Equal" and wide.value == narrow.value)
 
 
 def _merged(spec: PodSpec, extra: tuple[Toleration, ...]) -> PodSpec:
-    return replace(spec, tolerations=spec.tolerations + tuple(t for t in extra if not any(_covers(own, t) for own in spec.tolerations)))
+    return replace(
+        spec,
+        tolerations=spec.tolerations + tuple(t for t in extra if not any(_covers(own, t) for own in spec.tolerations)),
+    )
 
 
 def runtime_class(spec: PodSpec, namespace: str, snapshot: Snapshot) -> PodSpec:
@@ -69,14 +92,22 @@ def runtime_class(spec: PodSpec, namespace: str, snapshot: Snapshot) -> PodSpec:
         return spec
     chosen = snapshot.get(RuntimeClass, name)
     if chosen is None:
-        raise Forbidden(f'pod rejected: RuntimeClass "{name}" not found') if snapshot.knows(RuntimeClass) else Unsettled(RuntimeClass, name)
+        raise (
+            Forbidden(f'pod rejected: RuntimeClass "{name}" not found')
+            if snapshot.knows(RuntimeClass)
+            else Unsettled(RuntimeClass, name)
+        )
     overhead, own = chosen.overhead.pod_fixed, spec.node_selector or {}
     if spec.overhead and thousandths(spec.overhead) != thousandths(overhead):
         raise Forbidden("pod rejected: Pod's Overhead doesn't match RuntimeClass's defined Overhead")
     for key, value in chosen.scheduling.node_selector.items():
         if own.get(key, value) != value:
-            raise Forbidden(f"conflict: runtimeClass.scheduling.nodeSelector[{key}] = {value}; pod.spec.nodeSelector[{key}] = {own[key]}")
-    spec = replace(spec, overhead=overhead or None, node_selector=own | chosen.scheduling.node_selector or spec.node_selector)
+            raise Forbidden(
+                f"conflict: runtimeClass.scheduling.nodeSelector[{key}] = {value}; pod.spec.nodeSelector[{key}] = {own[key]}"
+            )
+    spec = replace(
+        spec, overhead=overhead or None, node_selector=own | chosen.scheduling.node_selector or spec.node_selector
+    )
     return _merged(spec, chosen.scheduling.tolerations)
 
 
@@ -124,10 +155,14 @@ def pod_toleration_restriction(spec: PodSpec, namespace: str, snapshot: Snapshot
     spec = _merged(spec, listed(policy.DEFAULT_TOLERATIONS) + pressure)
     allowed = listed(policy.TOLERATIONS_WHITELIST)
     if allowed and not all(any(_covers(wide, own) for wide in allowed) for own in spec.tolerations):
-        raise Forbidden("pod tolerations (possibly merged with namespace default tolerations) conflict with its namespace whitelist")
+        raise Forbidden(
+            "pod tolerations (possibly merged with namespace default tolerations) conflict with its namespace whitelist"
+        )
     return spec
 
 
 def extended_resource_toleration(spec: PodSpec, namespace: str, snapshot: Snapshot) -> PodSpec:
-    names = sorted({name for container in spec.all_containers for name in container.resources.requests if is_extended(name)})
+    names = sorted(
+        {name for container in spec.all_containers for name in container.resources.requests if is_extended(name)}
+    )
     return _merged(spec, tuple(Toleration(name, "Exists", "", "NoSchedule") for name in names))

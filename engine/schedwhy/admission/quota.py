@@ -71,7 +71,11 @@ class Quotas:
             return recorded
         pending = (pod for pod in self.snapshot.pending.values() if pod.namespace == quota.namespace)
         running = (info.pod for info in self.snapshot.pods_by(by_namespace, quota.namespace))
-        objects: list[Charged] = [*pending, *running, *self.snapshot.in_namespace(PersistentVolumeClaim, quota.namespace)]
+        objects: list[Charged] = [
+            *pending,
+            *running,
+            *self.snapshot.in_namespace(PersistentVolumeClaim, quota.namespace),
+        ]
         return summed(*(_usage(obj) for obj in objects if _in_scope(quota, obj))) | recorded
 
     def _covering(self, obj: Charged) -> list[ResourceQuota]:
@@ -85,7 +89,9 @@ class Quotas:
                 _require_amounts(quota, obj.spec)
         for quota in quotas:
             hard, used, usage = thousandths(quota.spec.hard), self.used[quota.key], _usage(obj)
-            if over := sorted(name for name in hard if usage.get(name) and used.get(name, 0) + usage[name] > hard[name]):
+            if over := sorted(
+                name for name in hard if usage.get(name) and used.get(name, 0) + usage[name] > hard[name]
+            ):
                 raise Forbidden(
                     f"exceeded quota: {quota.name}, requested: {_shown(usage, over)}, used: {_shown(used, over)}, limited: {_shown(hard, over)}"
                 )
@@ -96,7 +102,9 @@ class Quotas:
 
     def _count(self, obj: Charged, quotas: list[ResourceQuota], sign: int) -> None:
         for quota in quotas:
-            self.used[quota.key] = summed(self.used[quota.key], {name: sign * size for name, size in _usage(obj).items()})
+            self.used[quota.key] = summed(
+                self.used[quota.key], {name: sign * size for name, size in _usage(obj).items()}
+            )
 
 
 def _require_amounts(quota: ResourceQuota, spec: PodSpec) -> None:
@@ -104,7 +112,11 @@ def _require_amounts(quota: ResourceQuota, spec: PodSpec) -> None:
     for name in sorted(quota.spec.hard):
         side, _, resource = name.rpartition(".")
         if resource in ("cpu", "memory") and side in ("", "requests", "limits"):
-            bare = sorted(c.name for c in spec.all_containers if resource not in (c.resources.limits if side == "limits" else c.resources.requests))
+            bare = sorted(
+                c.name
+                for c in spec.all_containers
+                if resource not in (c.resources.limits if side == "limits" else c.resources.requests)
+            )
             faults += [f"{name} for: {','.join(bare)}"] if bare else []
     if faults:
         raise Forbidden(f"failed quota: {quota.name}: must specify {'; '.join(faults)}")

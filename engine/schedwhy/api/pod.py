@@ -15,7 +15,11 @@ from schedwhy.api.storage import ClaimTemplate, DiskSources
 DEFAULT_SCHEDULER = "default-scheduler"
 MIRROR = "kubernetes.io/config.mirror"
 DELETION_COST = "controller.kubernetes.io/pod-deletion-cost"
-_PER_POD_LABELS = ("statefulset.kubernetes.io/pod-name", "apps.kubernetes.io/pod-index", "batch.kubernetes.io/job-completion-index")
+_PER_POD_LABELS = (
+    "statefulset.kubernetes.io/pod-name",
+    "apps.kubernetes.io/pod-index",
+    "batch.kubernetes.io/job-completion-index",
+)
 
 
 class ResourceRequirements(Model, frozen=True):
@@ -184,4 +188,6 @@ def scheduling_inputs(pod: Pod) -> bytes:
     labels = {key: value for key, value in pod.metadata.labels.items() if key not in _PER_POD_LABELS}
     own = pod.name if any(volume.ephemeral for volume in volumes) else pod.status.resource_claim_statuses
     spec = replace(pod.spec, volumes=tuple(volumes))
-    return msgspec.json.encode((pod.namespace, labels, pod.metadata.controller, spec, own, pod.status.nominated_node_name))
+    return msgspec.json.encode(
+        (pod.namespace, labels, pod.metadata.controller, spec, own, pod.status.nominated_node_name)
+    )

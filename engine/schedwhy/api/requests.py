@@ -18,7 +18,11 @@ def is_extended(resource: str) -> bool:
 
 
 def is_scalar(resource: str) -> bool:
-    return is_extended(resource) or "kubernetes.io/" in resource or resource.startswith(("hugepages-", "attachable-volumes-"))
+    return (
+        is_extended(resource)
+        or "kubernetes.io/" in resource
+        or resource.startswith(("hugepages-", "attachable-volumes-"))
+    )
 
 
 def is_pod_level(resource: str) -> bool:
@@ -95,12 +99,28 @@ def pod_requests(
     return {name: units(name, total[name]) for name in tracked}
 
 
+def _scored_without_sidecars(spec: PodSpec) -> Amounts:
+    """Sidecars count in the init steps but not beside the app, and a default fills only a step that lacks the request."""
+    sidecars: Amounts = {}
+    steps = []
+    for container in spec.init_containers:
+        step = summed(sidecars, thousandths(container.resources.requests))
+        steps.append(NON_ZERO | step)
+        sidecars = step if container.is_sidecar else sidecars
+    running = summed(*(NON_ZERO | thousandths(container.resources.requests) for container in spec.containers))
+    return {
+        name: units(name, size) for name, size in summed(largest(running, *steps), thousandths(spec.overhead)).items()
+    }
+
+
 def held_by(pod: Pod, release: Release) -> Amounts:
     """What a pod holds on its node. Fit scoring reads the `non-zero` entries, and `pods` is its slot."""
     held = pod_requests(pod, release, status=True)
     whole = release.has(Behaviour.POD_LEVEL_RESOURCES) and pod_level_requests(pod.spec)
     defaults = {name: value for name, value in NON_ZERO.items() if not (whole and name in held)}
     scored = pod_requests(pod, release, status=True, defaults=defaults)
+    if release.has(Behaviour.SIDECARS_SCORE_AS_INIT_STEPS) and pod.spec.init_containers:
+        scored = _scored_without_sidecars(pod.spec)
     return held | {"pods": 1} | {f"non-zero {name}": scored.get(name, 0) for name in NON_ZERO}
 
 

@@ -25,7 +25,9 @@ def parse_requirements(text: str) -> tuple[Requirement, ...]:
                 f"KEY in (A,B) or KEY notin (A,B){hint}"
             )
         if match["set"]:
-            rule = Requirement(match["key"], _OPERATORS[match["set"]], tuple(map(str.strip, match["values"].split(","))))
+            rule = Requirement(
+                match["key"], _OPERATORS[match["set"]], tuple(map(str.strip, match["values"].split(",")))
+            )
         elif match["sign"]:
             rule = Requirement(match["key"], _OPERATORS[match["sign"]], (match["value"],))
         else:

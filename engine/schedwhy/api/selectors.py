@@ -100,7 +100,9 @@ class LabelSelector(Model, frozen=True):
         """A key, and the values of which every match has one: the way into an index."""
         for key, value in self.match_labels.items():
             return key, (value,)
-        return next(((r.key, tuple(dict.fromkeys(r.values))) for r in self.match_expressions if r.operator == "In"), None)
+        return next(
+            ((r.key, tuple(dict.fromkeys(r.values))) for r in self.match_expressions if r.operator == "In"), None
+        )
 
     def anchor_labels(self) -> list[tuple[str, str] | None]:
         """Where to file this selector so that a pod finds it by one of its labels, or under None."""

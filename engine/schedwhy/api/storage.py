@@ -7,6 +7,7 @@ from schedwhy.api.quantity import Quantity, ResourceList, amount
 from schedwhy.api.selectors import LabelSelector, NodeSelector
 
 BIND_COMPLETED = "pv.kubernetes.io/bind-completed"
+PROVISIONED_BY = "pv.kubernetes.io/provisioned-by"
 SELECTED_NODE = "volume.kubernetes.io/selected-node"
 BETA_STORAGE_CLASS = "volume.beta.kubernetes.io/storage-class"
 MIGRATED_PLUGINS = "storage.alpha.kubernetes.io/migrated-plugins"
@@ -48,7 +49,13 @@ class DiskSources(Model, frozen=True):
     @property
     def in_tree(self) -> tuple[str, str] | None:
         """The in-tree plugin and the disk's id, for a source that migrates to CSI."""
-        disks = (self.aws_elastic_block_store, self.gce_persistent_disk, self.azure_disk, self.cinder, self.portworx_volume)
+        disks = (
+            self.aws_elastic_block_store,
+            self.gce_persistent_disk,
+            self.azure_disk,
+            self.cinder,
+            self.portworx_volume,
+        )
         for plugin, disk in zip(MIGRATED_DRIVERS, disks, strict=True):
             if disk:
                 return plugin, disk.volume_id.rpartition("/")[2] or disk.pd_name or disk.disk_uri

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, TypeVar, cast
 
+from schedwhy.api.kinds import ALL
 from schedwhy.api.meta import Object
 
 O = TypeVar("O", bound=Object)  # noqa: E741
@@ -39,6 +40,9 @@ class Store:
 
     def knows(self, kind: type[Object]) -> bool:
         return kind in self.listed and kind not in self.partial
+
+    def assume_complete(self) -> None:
+        self.listed, self.partial, self.all_pods = set(ALL), {}, True
 
     def merge(self, later: "Store") -> None:
         """Take in another source. One that lists a kind in full makes up for one that does not."""

@@ -36,7 +36,9 @@ def fresh_copy(model: Node, name: str, labels: Labels | None = None) -> Node:
     own = {key: name if value == model.name else value for key, value in model.metadata.labels.items()}
     taints = tuple(taint for taint in model.spec.taints if not is_transient(taint.key))
     status = replace(model.status, allocatable=model.allocatable, capacity=model.allocatable, conditions=(), images=())
-    return Node(ObjectMeta(name, labels=own | {HOSTNAME: name} | (labels or {})), spec=NodeSpec(taints=taints), status=status)
+    return Node(
+        ObjectMeta(name, labels=own | {HOSTNAME: name} | (labels or {})), spec=NodeSpec(taints=taints), status=status
+    )
 
 
 def node_like(snapshot: Snapshot, like: int, name: str, labels: Labels | None = None) -> NewNode:
@@ -50,7 +52,11 @@ def node_like(snapshot: Snapshot, like: int, name: str, labels: Labels | None = 
     ]
     csi = snapshot.get(CSINode, model.name)
     daemons = [
-        replace(info.pod, metadata=replace(info.pod.metadata, name=f"{info.pod.name}-{name}"), spec=replace(info.pod.spec, node_name=name))
+        replace(
+            info.pod,
+            metadata=replace(info.pod.metadata, name=f"{info.pod.name}-{name}"),
+            spec=replace(info.pod.spec, node_name=name),
+        )
         for info in snapshot.pods_on[like]
         if info.pod.is_daemon and not info.pod.terminating
     ]

@@ -27,7 +27,9 @@ class NodeIndex:
         return len(self.objects)
 
     def with_nodes(self, changed: Iterable[Node]) -> "NodeIndex":
-        return NodeIndex(list((dict(zip(self.names, self.objects, strict=True)) | {n.name: n for n in changed}).values()))
+        return NodeIndex(
+            list((dict(zip(self.names, self.objects, strict=True)) | {n.name: n for n in changed}).values())
+        )
 
     def named(self, names: Iterable[str]) -> NodeSet:
         return union(1 << self.numbers[name] for name in names if name in self.numbers)
@@ -90,7 +92,9 @@ class NodeIndex:
 
     def selected_by(self, spec: PodSpec) -> NodeSet:
         """The nodes that meet a pod's nodeSelector and required node affinity."""
-        return self.meeting_all(equalities(spec.node_selector or {})) & self.matching(spec.affinity.node_affinity.required)
+        return self.meeting_all(equalities(spec.node_selector or {})) & self.matching(
+            spec.affinity.node_affinity.required
+        )
 
     @cached_property
     def taints(self) -> dict[Taint, NodeSet]:
@@ -102,7 +106,9 @@ class NodeIndex:
 
     def untolerated(self, tolerations: Iterable[Toleration], comparisons: bool = False) -> dict[Taint, NodeSet]:
         """Taints of every effect that none of the tolerations covers."""
-        return {t: nodes for t, nodes in self.taints.items() if not any(o.tolerates(t, comparisons) for o in tolerations)}
+        return {
+            t: nodes for t, nodes in self.taints.items() if not any(o.tolerates(t, comparisons) for o in tolerations)
+        }
 
     def repelling(self, tolerations: Iterable[Toleration], comparisons: bool = False) -> NodeSet:
         return union(nodes for taint, nodes in self.untolerated(tolerations, comparisons).items() if taint.blocks)
@@ -120,3 +126,7 @@ class NodeIndex:
     def image(self, name: str) -> tuple[int, NodeSet]:
         size, *holders = self._images.get(name, [0])
         return size, nodeset(holders)
+
+    @cached_property
+    def label_keys(self) -> list[str]:
+        return sorted({key for labels in self.labels for key in labels})

@@ -1,6 +1,7 @@
 """The cluster as the scheduler sees it."""
 
 import copy
+from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from functools import cache
 from typing import Any, TypeVar, cast
@@ -36,6 +37,7 @@ class Snapshot:
         self.pending: dict[str, Pod] = {}
         # Scorers that read one node see it without pods or images, as after some extenders.
         self.scores_empty_nodes = False
+        self.finished_on: Counter[str] = Counter()
         self._objects = {kind: objects for kind, objects in store.objects.items() if kind not in (Pod, Node)}
         self._own_kinds: set[type[Object]] = set()
         self._derived: dict[Callable[[Any], Any], tuple[type[Object], Any]] = {}
@@ -44,8 +46,8 @@ class Snapshot:
         placed, numbers = [], self.nodes.numbers
         for key, pod in store.of(Pod).items():
             if pod.status.phase in ("Succeeded", "Failed"):
-                continue
-            if not pod.spec.node_name:
+                self.finished_on[pod.spec.node_name] += 1
+            elif not pod.spec.node_name:
                 self.pending[key] = pod
             elif (node := numbers.get(pod.spec.node_name)) is not None:
                 placed.append(info := self.pod_info(pod, node, key))
@@ -60,7 +62,16 @@ class Snapshot:
         held = self._held.get(shape := _shape(pod))
         if held is None:
             held = self._held[shape] = held_by(pod, self.release)
-        return PodInfo(pod, key or pod.key, meta.namespace or "default", meta.labels, pod.spec.priority or 0, held, node, pod.is_daemon)
+        return PodInfo(
+            pod,
+            key or pod.key,
+            meta.namespace or "default",
+            meta.labels,
+            pod.spec.priority or 0,
+            held,
+            node,
+            pod.is_daemon,
+        )
 
     # Pods
 
@@ -80,11 +91,15 @@ class Snapshot:
             pods = (pod for value in anchor[1] for pod in self.pods_by(by_label(anchor[0]), value))
         else:
             pods = self.pods() if namespace is None else self.pods_by(by_namespace, namespace)
-        return [pod for pod in pods if (namespace is None or pod.namespace == namespace) and selector.matches(pod.labels)]
+        return [
+            pod for pod in pods if (namespace is None or pod.namespace == namespace) and selector.matches(pod.labels)
+        ]
 
     def nominated(self) -> list[Pod]:
         """Pending pods that have preempted and wait for their node. A gated pod's nomination is not registered."""
-        return [pod for pod in self.pending.values() if pod.status.nominated_node_name and not pod.spec.scheduling_gates]
+        return [
+            pod for pod in self.pending.values() if pod.status.nominated_node_name and not pod.spec.scheduling_gates
+        ]
 
     def find(self, pod: Pod) -> PodInfo | None:
         node, key = self.nodes.numbers.get(pod.spec.node_name), pod.key
@@ -199,7 +214,9 @@ def _shape(pod: Pod) -> Hashable:
     spec, status = pod.spec, pod.status
     parts: list[object] = [c.resources.requests for c in spec.containers]
     if spec.init_containers or spec.resources or spec.overhead:
-        parts.append(([(c.resources.requests, c.restart_policy) for c in spec.init_containers], spec.resources, spec.overhead))
+        parts.append(
+            ([(c.resources.requests, c.restart_policy) for c in spec.init_containers], spec.resources, spec.overhead)
+        )
     for now in status.container_statuses + status.init_container_statuses:
         if now.resources:
             resizing = condition(status.conditions, "PodResizePending")

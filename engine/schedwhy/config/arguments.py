@@ -103,7 +103,10 @@ class NodeAffinityArguments(Arguments, frozen=True):
 
     def check(self) -> None:
         required = self.added_affinity.required
-        for term in (*(required.node_selector_terms if required else ()), *(w.preference for w in self.added_affinity.preferred)):
+        for term in (
+            *(required.node_selector_terms if required else ()),
+            *(w.preference for w in self.added_affinity.preferred),
+        ):
             for rule in term.match_expressions:
                 if not rule.parses:
                     raise Refusal("addedAffinity", f"{rule} is not a valid requirement")
@@ -121,9 +124,11 @@ class SpreadArguments(Arguments, frozen=True):
             faults = {
                 "maxSkew": rule.max_skew <= 0 and "must be greater than zero",
                 "topologyKey": not is_qualified_name(rule.topology_key) and "must be a label key",
-                "whenUnsatisfiable": rule.when_unsatisfiable not in ("DoNotSchedule", "ScheduleAnyway") and "must be DoNotSchedule or ScheduleAnyway",
+                "whenUnsatisfiable": rule.when_unsatisfiable not in ("DoNotSchedule", "ScheduleAnyway")
+                and "must be DoNotSchedule or ScheduleAnyway",
                 "labelSelector": rule.label_selector is not None and "must not be set: it is deduced for each pod",
-                "{topologyKey, whenUnsatisfiable}": (rule.topology_key, rule.when_unsatisfiable) in seen and "is listed twice",
+                "{topologyKey, whenUnsatisfiable}": (rule.topology_key, rule.when_unsatisfiable) in seen
+                and "is listed twice",
             }
             seen.add((rule.topology_key, rule.when_unsatisfiable))
             for field, cause in faults.items():

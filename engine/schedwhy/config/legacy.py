@@ -28,7 +28,9 @@ _SUCCESSORS = {
 
 def explain_policy(policy: Any) -> str:
     successors = {old: new for new, names in _SUCCESSORS.items() for old in names.split()}
-    entries = [entry for part in ("predicates", "priorities") if isinstance(policy.get(part), list) for entry in policy[part]]
+    entries = [
+        entry for part in ("predicates", "priorities") if isinstance(policy.get(part), list) for entry in policy[part]
+    ]
     names = [str(at(entry, ("name",))) for entry in entries]
     return (
         "this is a legacy scheduler Policy, which Kubernetes 1.23 removed. Write a KubeSchedulerConfiguration with these plugins:"

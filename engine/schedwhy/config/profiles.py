@@ -35,7 +35,9 @@ def build_profiles(document: Any, release: Release, call_extenders: bool = False
     if config.pod_max_backoff_seconds < config.pod_initial_backoff_seconds:
         raise Refusal("podMaxBackoffSeconds", "must be greater than or equal to podInitialBackoffSeconds")
     extenders = _extenders(config.extenders, call_extenders) if config.extenders else ()
-    ignored = tuple(r.name for extender in config.extenders for r in extender.managed_resources if r.ignored_by_scheduler)
+    ignored = tuple(
+        r.name for extender in config.extenders for r in extender.managed_resources if r.ignored_by_scheduler
+    )
     profiles: dict[str, Profile] = {}
     for position, own in enumerate(config.profiles or (ProfileConfig(),)):
         where = f"profiles[{position}]"
@@ -43,8 +45,14 @@ def build_profiles(document: Any, release: Release, call_extenders: bool = False
         if not name or name in profiles:
             raise Refusal(f"{where}.schedulerName", f"{name} is used twice" if name else "is required")
         points, weights = _Merge(own, release, where, ignored).points()
-        share = config.percentage_of_nodes_to_score if own.percentage_of_nodes_to_score is None else own.percentage_of_nodes_to_score
-        profiles[name] = Profile(name=name, points=points, weights=weights, percentage_of_nodes_to_score=share, extenders=extenders)
+        share = (
+            config.percentage_of_nodes_to_score
+            if own.percentage_of_nodes_to_score is None
+            else own.percentage_of_nodes_to_score
+        )
+        profiles[name] = Profile(
+            name=name, points=points, weights=weights, percentage_of_nodes_to_score=share, extenders=extenders
+        )
     return profiles
 
 
@@ -58,7 +66,10 @@ def _extenders(configs: tuple[ExtenderConfig, ...], call: bool) -> tuple["Extend
             raise Refusal(f"extenders[{position}].weight", "must be positive for an extender that prioritizes")
         for resource in config.managed_resources:
             if not is_extended(resource.name) or names.count(resource.name) > 1:
-                raise Refusal(f"extenders[{position}].managedResources", f"{resource.name} must be an extended resource, listed once")
+                raise Refusal(
+                    f"extenders[{position}].managedResources",
+                    f"{resource.name} must be an extended resource, listed once",
+                )
     if sum(bool(config.bind_verb) for config in configs) > 1:
         raise Refusal("extenders", "only one extender can implement bind")
     return tuple(
@@ -80,14 +91,21 @@ def _extenders(configs: tuple[ExtenderConfig, ...], call: bool) -> tuple["Extend
 class _Merge:
     def __init__(self, config: ProfileConfig, release: Release, where: str, ignored: tuple[str, ...]) -> None:
         self.release, self.where = release, where
-        self.sets = {point: decode(value or {}, PluginSet, f"{where}.plugins.{point}") for point, value in config.plugins.items()}
+        self.sets = {
+            point: decode(value or {}, PluginSet, f"{where}.plugins.{point}") for point, value in config.plugins.items()
+        }
         for point in self.sets.keys() - {"multiPoint", *POINTS}:
-            raise Refusal(f"{where}.plugins.{point}", f"unknown field.{did_you_mean(point, ['multiPoint', *POINTS])}".removesuffix("."))
+            raise Refusal(
+                f"{where}.plugins.{point}",
+                f"unknown field.{did_you_mean(point, ['multiPoint', *POINTS])}".removesuffix("."),
+            )
         self.args: dict[str, Any] = {}
         for position, entry in enumerate(config.plugin_config):
             self.args[entry.name] = self._arguments(entry.name, entry.args, f"{where}.pluginConfig[{position}]")
         if ignored:  # an extender's list replaces the profile's
-            self.args["NodeResourcesFit"] = replace(self.args.get("NodeResourcesFit") or FitArguments(), ignored_resources=ignored)
+            self.args["NodeResourcesFit"] = replace(
+                self.args.get("NodeResourcesFit") or FitArguments(), ignored_resources=ignored
+            )
         self.plugins: dict[str, Plugin] = {}
 
     def _arguments(self, name: str, value: Any, where: str) -> Any:
@@ -100,7 +118,11 @@ class _Merge:
             args.check()
         except Refusal as refusal:
             raise Refusal(f"{where}.args.{refusal.field}", refusal.cause) from None
-        if name == "VolumeBinding" and (value or {}).get("shape") and not self.release.has(Behaviour.STORAGE_CAPACITY_SCORES):
+        if (
+            name == "VolumeBinding"
+            and (value or {}).get("shape")
+            and not self.release.has(Behaviour.STORAGE_CAPACITY_SCORES)
+        ):
             raise Refusal(f"{where}.args.shape", "needs the feature gate StorageCapacityScoring")
         return args
 
@@ -113,7 +135,11 @@ class _Merge:
     def _multi_point(self) -> list[Entry]:
         own = self.sets.get("multiPoint", PluginSet())
         disabled, enabled = {entry.name for entry in own.disabled}, {entry.name: entry for entry in own.enabled}
-        kept = [] if "*" in disabled else [entry for entry in registry.defaults(self.release) if entry.name not in disabled]
+        kept = (
+            []
+            if "*" in disabled
+            else [entry for entry in registry.defaults(self.release) if entry.name not in disabled]
+        )
         return list(({entry.name: entry for entry in kept} | enabled).values())
 
     def _at(self, point: str, multi_point: list[Entry]) -> list[str]:
@@ -125,7 +151,11 @@ class _Merge:
                 raise Refusal(field, f"{name} is enabled twice")
             if registry.is_default(name) and point not in registry.points_of(self._plugin(name)):
                 raise Refusal(field, f"{name} does not extend {point}")
-        inherited = [e.name for e in multi_point if disabled.isdisjoint((e.name, "*")) and point in registry.points_of(self._plugin(e.name))]
+        inherited = [
+            e.name
+            for e in multi_point
+            if disabled.isdisjoint((e.name, "*")) and point in registry.points_of(self._plugin(e.name))
+        ]
         return list(dict.fromkeys([*(name for name in enabled if name in inherited), *inherited, *enabled]))
 
     def points(self) -> tuple[dict[str, tuple[Plugin, ...]], dict[str, int]]:

@@ -15,7 +15,9 @@ KIND = "KubeSchedulerConfiguration"
 
 
 def field_path(refusal: Refusal) -> Path:
-    return tuple(int(number) if number else name for name, number in re.findall(r"([^.\[\]]+)|\[(\d+)\]", refusal.field))
+    return tuple(
+        int(number) if number else name for name, number in re.findall(r"([^.\[\]]+)|\[(\d+)\]", refusal.field)
+    )
 
 
 class ConfigFile(NamedTuple):

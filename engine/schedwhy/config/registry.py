@@ -57,7 +57,11 @@ _METHODS = {
 
 def defaults(release: Release) -> list[Entry]:
     weights = {"DynamicResources": 2} if release.has(Behaviour.DEVICE_SCORES) else {}
-    return [Entry(name, weights.get(name, weight)) for name, _, weight, needs in _DEFAULTS if not needs or release.has(needs)]
+    return [
+        Entry(name, weights.get(name, weight))
+        for name, _, weight, needs in _DEFAULTS
+        if not needs or release.has(needs)
+    ]
 
 
 def default_weight(name: str, release: Release) -> int | None:
@@ -103,7 +107,12 @@ def instantiate(name: str, args: Any) -> Plugin:
 
 
 def points_of(plugin: Plugin) -> tuple[str, ...]:
-    overridden = (p for method, points in _METHODS.items() if getattr(type(plugin), method) is not getattr(Plugin, method) for p in points)
+    overridden = (
+        p
+        for method, points in _METHODS.items()
+        if getattr(type(plugin), method) is not getattr(Plugin, method)
+        for p in points
+    )
     return (plugin.points or tuple(overridden)) + _LATER_POINTS.get(plugin.name, ())
 
 

@@ -82,7 +82,9 @@ class ExtenderConfig(Strict, frozen=True):
     @property
     def timeout(self) -> float:
         scale = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600}
-        return sum(float(number) * scale[unit] for number, unit in re.findall(r"([\d.]+)([a-z]+)", self.http_timeout)) or 5
+        return (
+            sum(float(number) * scale[unit] for number, unit in re.findall(r"([\d.]+)([a-z]+)", self.http_timeout)) or 5
+        )
 
 
 class Configuration(Strict, frozen=True):

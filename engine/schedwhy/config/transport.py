@@ -44,7 +44,9 @@ def poster(config: ExtenderConfig) -> Callable[[str, bytes], bytes]:
         try:
             connection.sock = socket.create_connection(address, config.timeout)
             if context:
-                connection.sock = context.wrap_socket(connection.sock, server_hostname=config.tls_config.server_name or address[0])
+                connection.sock = context.wrap_socket(
+                    connection.sock, server_hostname=config.tls_config.server_name or address[0]
+                )
             connection.request("POST", f"{url.path}/{verb}", body, {"Content-Type": "application/json"})
             response = connection.getresponse()
             if response.status != 200:

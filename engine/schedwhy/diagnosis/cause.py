@@ -55,7 +55,9 @@ def find_cause(pod: Pod, groups: list[Group], names: list[str]) -> Cause:
             break
         chosen = max(sharing.values(), key=lambda entries: sum(len(group.nodes) for group, _ in entries))
         evidence = [piece for _, peers in chosen for piece in peers]
-        where = _where([names[node] for group, _ in chosen for node in group.nodes], reached, len(names), _scope(pod, stage))
+        where = _where(
+            [names[node] for group, _ in chosen for node in group.nodes], reached, len(names), _scope(pod, stage)
+        )
         clauses.append(evidence[0].cause(evidence, where))
         leads.append((evidence[0], chosen[0][0].nodes[0]))
         open_groups = [group for group in open_groups if all(group is not taken for taken, _ in chosen)]

@@ -21,7 +21,9 @@ from schedwhy.words import listing, plural
 
 
 class Diagnosis:
-    def __init__(self, scheduler: Scheduler, pod: Pod, snapshot: Snapshot, among: NodeSet | None = None, quick: bool = False) -> None:
+    def __init__(
+        self, scheduler: Scheduler, pod: Pod, snapshot: Snapshot, among: NodeSet | None = None, quick: bool = False
+    ) -> None:
         """`quick` samples preemption candidates, as the real scheduler does."""
         self.scheduler, self.pod, self.snapshot = scheduler, pod, snapshot
         self.cycle = scheduler.cycle(pod, snapshot)
@@ -35,13 +37,24 @@ class Diagnosis:
         return grouped_nodes(self.trace, self.snapshot.nodes.all & ~self.trace.verdicts[Verdict.PASSED])
 
     @cached_property
+    def shown_groups(self) -> list[Group]:
+        """Coarser, for a report's rows."""
+        return grouped_nodes(
+            self.trace, self.snapshot.nodes.all & ~self.trace.verdicts[Verdict.PASSED], decisive_only=True
+        )
+
+    @cached_property
     def cause(self) -> Cause:
         decision, names = self.decision, self.snapshot.nodes.names
         if decision.stopper:
             node = max(0, first(decision.stopper.rejection.nodes))
             return self._only(decision.stopper.rejection.evidence(node), node)
         if not names:
-            return Cause("the cluster has no nodes", []) if self.snapshot.knows(Node) else self._only(lacking([Node], "place it"), 0)
+            return (
+                Cause("the cluster has no nodes", [])
+                if self.snapshot.knows(Node)
+                else self._only(lacking([Node], "place it"), 0)
+            )
         if decision.outcome is Outcome.UNKNOWN:
             open_nodes = decision.unknown or self.trace.verdicts[Verdict.FAILED]
             doubt = next(r for _, r in decision.findings if r.status is Status.UNKNOWN and r.nodes & open_nodes)
@@ -69,36 +82,66 @@ class Diagnosis:
             return f"fits on {passed:,} of {plural(len(names), 'node')}, and would go to {where}"
         if decision.choice:
             victims = listing((victim.key for victim in decision.choice.victims), 2)
+            if futile := self._futile():
+                return f"evicts {victims} from {names[decision.choice.node]} for nothing: once they are gone, {futile}"
             return f"fits on {names[decision.choice.node]} by evicting {victims}: {self.cause.text}"
         if decision.attempt and decision.attempt.waiting_for:
             return f"is waiting: {why_no_preemption(self.trace)}"
-        opening = {Outcome.GATED: "is not being scheduled", Outcome.ERROR: "makes the scheduler fail", Outcome.UNKNOWN: "may or may not fit"}
+        opening = {
+            Outcome.GATED: "is not being scheduled",
+            Outcome.ERROR: "makes the scheduler fail",
+            Outcome.UNKNOWN: "may or may not fit",
+        }
         never = decision.attempt and decision.attempt.refusal and self._outranks_someone()
         tail = f"; it may not evict, as {why_no_preemption(self.trace)}" if never else ""
         return f"{opening.get(decision.outcome, 'cannot be scheduled')}: {self.cause.text}{tail}"
 
-    def _outranks_someone(self) -> bool:
-        return bool(self.trace.verdicts[Verdict.FAILED]) and (self.pod.spec.priority or 0) > self.snapshot.lowest_priority
+    def _futile(self) -> str | None:
+        """Upstream's dry run can pass where the real state will not, as when it subtracts a terminating pod from a spread."""
+        assert self.decision.choice
+        node, victims, *_ = self.decision.choice
+        after = self.snapshot.with_changes(delete=[victim.pod for victim in victims])
+        findings = self.scheduler.cycle(self.pod, after).filters.run(1 << node)
+        failure = next((r.evidence(node) for _, r in findings if r.status is not Status.UNKNOWN), None)
+        if failure is None:
+            return None
+        leaving = listing(victim.key for victim in victims if victim.pod.terminating)
+        quirk = f" (preemption subtracts the terminating {leaving}, which was never counted)" if leaving else ""
+        return failure.cause([failure], after.nodes.names[node]) + quirk
 
-    def warnings(self) -> list[str]:
-        """About the pod itself, and worth the first screen."""
+    def _outranks_someone(self) -> bool:
+        return (
+            bool(self.trace.verdicts[Verdict.FAILED]) and (self.pod.spec.priority or 0) > self.snapshot.lowest_priority
+        )
+
+    def insights(self) -> list[str]:
+        """Traps and surprises, which belong right under the first line."""
         plugins = self.cycle.filters.plugins.values()
         refusal = self.scheduler.refusals.get(self.pod.key)
         found = [f"The API server would refuse this pod: {refusal}"] if refusal else []
         if self.pod.terminating and not self.pod.spec.node_name:
             found.append("The pod is being deleted, so the scheduler skips it.")
-        return found + [note for plugin in plugins for note in plugin.notes(self.pod, self.snapshot)]
+        found += [note for plugin in plugins for note in plugin.notes(self.pod, self.snapshot)]
+        if self.decision.scores:
+            found += [
+                note
+                for plugin in self.cycle.profile.points["score"]
+                for note in plugin.score_notes(self.pod, self.snapshot)
+            ]
+        return found + ranking.changed_weights(self.trace) + ranking.hidden_room(self.trace)
 
     def notes(self) -> list[str]:
         """Where the real scheduler could do otherwise."""
         decision, profile, notes = self.decision, self.cycle.profile, []
         if decision.outcome is Outcome.SCHEDULABLE:
-            notes += [note for plugin in profile.points["score"] for note in plugin.score_notes(self.pod, self.snapshot) if decision.scores]
-            notes += ranking.changed_weights(self.trace)
             if decision.passed.bit_count() > (enough := profile.nodes_to_find(len(self.snapshot.nodes))):
-                notes.append(f"The real scheduler stops at the first {plural(enough, 'node')} that fit, so its choice can differ.")
+                notes.append(
+                    f"The real scheduler stops at the first {plural(enough, 'node')} that fit, so its choice can differ."
+                )
             if decision.unknown:
-                notes.append(f"{plural(decision.unknown.bit_count(), 'node')} could not be checked, and may score higher.")
+                notes.append(
+                    f"{plural(decision.unknown.bit_count(), 'node')} could not be checked, and may score higher."
+                )
             if any(e.prioritize_verb and not e.post and e.interested(self.pod) for e in profile.extenders):
                 notes.append("An extender adds to the scores, and is called only with --call-extenders.")
         elif decision.outcome is Outcome.PREEMPTS and decision.attempt:
@@ -106,24 +149,49 @@ class Diagnosis:
                 notes.append("The input has no poddisruptionbudgets, so the node and the victims could differ.")
             tried = self.snapshot.nodes.all & ~self.trace.verdicts[Verdict.HOPELESS]
             if len(decision.attempt.candidates) > (enough := profile.candidates_to_find(tried.bit_count())):
-                notes.append(f"The real scheduler compares only {plural(enough, 'candidate')}, so its choice can differ.")
+                notes.append(
+                    f"The real scheduler compares only {plural(enough, 'candidate')}, so its choice can differ."
+                )
         elif decision.outcome is Outcome.UNSCHEDULABLE and nodes_with(decision.findings, Status.UNKNOWN):
-            notes.append("Every node fails for certain, but some checks lacked data, so the scheduler's message can differ.")
+            notes.append(
+                "Every node fails for certain, but some checks lacked data, so the scheduler's message can differ."
+            )
         return notes
 
     def advice(self) -> list[Advice]:
         names, decision = self.snapshot.nodes.names, self.decision
-        steps = [] if self.served else [Advice("Pass that scheduler's configuration with --scheduler-config, and check that it runs", leads=True)]
+        steps = (
+            []
+            if self.served
+            else [
+                Advice(
+                    "Pass that scheduler's configuration with --scheduler-config, and check that it runs", leads=True
+                )
+            ]
+        )
         if decision.placed:
             return steps
         for victim in decision.attempt.waiting_for[:1] if decision.attempt else ():
             command = kubectl("describe", "pod", victim.pod.name, namespace=victim.namespace)
-            steps.append(Advice(f"Wait for {victim.key} to exit; if it hangs, look at its grace period and finalizers", command, leads=True))
+            steps.append(
+                Advice(
+                    f"Wait for {victim.key} to exit; if it hangs, look at its grace period and finalizers",
+                    command,
+                    leads=True,
+                )
+            )
         steps += [step for evidence, node in self.cause.leads for step in evidence.advice(names[node] if names else "")]
         # A nearby node's trouble is worth a mention, but it does not lead.
-        near = ((peers[0], group.nodes[0]) for group in self.groups[:3] for peers in group.problems if len(group.problems) == 1)
+        near = (
+            (peers[0], group.nodes[0])
+            for group in self.groups[:3]
+            for peers in group.problems
+            if len(group.problems) == 1
+        )
         for evidence, node in near:
-            steps += [Advice(s.summary, s.command, isinstance(evidence, MissingData)) for s in evidence.advice(names[node])]
+            steps += [
+                Advice(s.summary, s.command, isinstance(evidence, MissingData)) for s in evidence.advice(names[node])
+            ]
         unique: dict[str, Advice] = {}
         for step in steps:
             unique.setdefault(step.summary, step)

@@ -11,7 +11,11 @@ _COMPARED = 3
 def _why_not(rival: Candidate, choice: Candidate, name: str) -> str:
     ours, theirs = choice.rank(), rival.rank()
     if theirs[0] > ours[0]:
-        return f"{name} would break budget {listing(rival.budgets)}" if rival.budgets else f"{name} would break more budgets"
+        return (
+            f"{name} would break budget {listing(rival.budgets)}"
+            if rival.budgets
+            else f"{name} would break more budgets"
+        )
     if theirs[1] > ours[1]:
         return f"{name} would lose a more important pod ({rival.victims[0].key}, priority {theirs[1]})"
     if theirs[2:] > ours[2:]:
@@ -26,7 +30,9 @@ def choice_reasons(trace: Trace) -> list[str]:
     if not attempt or not choice:
         return []
     rivals = [candidate for candidate in attempt.ranked() if candidate is not choice]
-    reasons = [_why_not(rival, choice, names[rival.node]) for rival in rivals[:_COMPARED]] or ["no other node has room after evictions"]
+    reasons = [_why_not(rival, choice, names[rival.node]) for rival in rivals[:_COMPARED]] or [
+        "no other node has room after evictions"
+    ]
     if choice.budgets:
         reasons.append(f"it breaks budget {listing(choice.budgets)}, as no node does better")
     return reasons
@@ -39,7 +45,11 @@ def why_no_preemption(trace: Trace) -> str | None:
     if not failed:
         return None
     if attempt is None:
-        return None if trace.cycle.profile.enables("postFilter", "DefaultPreemption") else "the profile has preemption turned off"
+        return (
+            None
+            if trace.cycle.profile.enables("postFilter", "DefaultPreemption")
+            else "the profile has preemption turned off"
+        )
     if attempt.refusal == preemption.NEVER:
         source = f"its priority class {pod.spec.priority_class_name}" if pod.spec.priority_class_name else "it"
         return f"{source} has preemptionPolicy: Never"

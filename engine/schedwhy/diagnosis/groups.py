@@ -35,14 +35,26 @@ def distance(evidence: Iterable[Evidence]) -> float:
     return sum([_STEP[piece.stage] + piece.distance() for piece in evidence])
 
 
-def grouped_nodes(trace: Trace, among: NodeSet) -> list[Group]:
+def _decisive(evidence: dict[Hashable, Evidence]) -> dict[Hashable, Evidence]:
+    """Once the pod does not select a node, that it is also full is beside the point."""
+    if any(piece.stage is Stage.SELECTION for piece in evidence.values()):
+        return {key: piece for key, piece in evidence.items() if piece.stage is not Stage.ROOM}
+    return evidence
+
+
+def grouped_nodes(trace: Trace, among: NodeSet, decisive_only: bool = False) -> list[Group]:
     alike: dict[Hashable, list[tuple[float, int, list[Evidence]]]] = {}
     for node in members(among):
-        evidence = evidence_of(trace, node)
-        alike.setdefault((trace.verdict(node), *evidence), []).append((distance(evidence.values()), node, list(evidence.values())))
+        evidence = _decisive(evidence_of(trace, node)) if decisive_only else evidence_of(trace, node)
+        alike.setdefault((trace.verdict(node), *evidence), []).append(
+            (distance(evidence.values()), node, list(evidence.values()))
+        )
     groups = []
     for entries in alike.values():
         entries.sort(key=lambda entry: entry[:2])
-        nodes, problems = [entry[1] for entry in entries], [list(peers) for peers in zip(*(e[2] for e in entries), strict=True)]
+        nodes, problems = (
+            [entry[1] for entry in entries],
+            [list(peers) for peers in zip(*(e[2] for e in entries), strict=True)],
+        )
         groups.append(Group(trace.verdict(nodes[0]), nodes, problems, entries[0][0]))
     return sorted(groups, key=lambda group: (_ORDER.get(group.verdict, len(_ORDER)), group.distance, group.nodes[0]))

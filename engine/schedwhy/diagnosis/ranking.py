@@ -1,8 +1,10 @@
 """The passing nodes in order, and what decided between the first two."""
 
-from schedwhy.cluster.nodeset import members
+from schedwhy.api.meta import condition
+from schedwhy.cluster.nodeset import first, members
 from schedwhy.config.registry import default_weight
 from schedwhy.diagnosis.trace import Trace
+from schedwhy.versions import Behaviour
 from schedwhy.words import plural
 
 
@@ -19,10 +21,10 @@ def decider(trace: Trace, order: list[int]) -> str | None:
         return None
     if (tied := decision.best.bit_count()) > 1:
         return f"{plural(tied, 'node')} tie, and the scheduler picks one of them at random."
-    first, second = (trace.scores[node] for node in order[:2])
-    plugin = max(first, key=lambda name: first[name].weighted - second[name].weighted)
+    top, second = (trace.scores[node] for node in order[:2])
+    plugin = max(top, key=lambda name: top[name].weighted - second[name].weighted)
     lead = (trace.total(order[0]) or 0) - (trace.total(order[1]) or 0)
-    return f"{plugin} decided: {first[plugin].weighted} against {second[plugin].weighted} for {names[order[1]]}, in a lead of {lead}."
+    return f"{plugin} decided: {top[plugin].weighted} against {second[plugin].weighted} for {names[order[1]]}, in a lead of {lead}."
 
 
 def changed_weights(trace: Trace) -> list[str]:
@@ -30,5 +32,23 @@ def changed_weights(trace: Trace) -> list[str]:
     for scores in trace.decision.scores:
         usual = default_weight(scores.plugin, trace.cycle.snapshot.release)
         if usual and usual > 1 == scores.weight:
-            notes.append(f"{scores.plugin} has weight 1 in this profile, not the default {usual}. A plugin that is listed without a weight gets 1.")
+            notes.append(
+                f"{scores.plugin} has weight 1 in this profile, not the default {usual}. A plugin that is listed without a weight gets 1."
+            )
+    return notes
+
+
+def hidden_room(trace: Trace) -> list[str]:
+    """Why the chosen node has more room than the sum of its pods' specs suggests."""
+    if not trace.decision.best:
+        return []
+    snapshot, node = trace.cycle.snapshot, first(trace.decision.best)
+    name, notes = snapshot.nodes.names[node], []
+    if finished := snapshot.finished_on[name]:
+        notes.append(f"{name} also lists {plural(finished, 'finished pod')}; those hold neither resources nor a slot.")
+    for info in snapshot.pods_on[node] if snapshot.release.has(Behaviour.RESIZE_STATUS) else ():
+        if (resize := condition(info.pod.status.conditions, "PodResizePending")) and resize.reason == "Infeasible":
+            notes.append(
+                f"The resize of {info.key} on {name} is infeasible, so it counts at its old size. A deferred one counts at its new size."
+            )
     return notes

@@ -31,7 +31,11 @@ def _by_subject(events: Iterable[Event]) -> dict[tuple[str, str, str], list[Even
 def events_of(snapshot: Snapshot, obj: Object) -> list[Event]:
     """Oldest first, and none of an earlier object with the same name."""
     events = snapshot.derived(Event, _by_subject).get((obj.kind, obj.namespace, obj.name), [])
-    return [event for event in events if not (event.subject.uid and obj.metadata.uid) or event.subject.uid == obj.metadata.uid]
+    return [
+        event
+        for event in events
+        if not (event.subject.uid and obj.metadata.uid) or event.subject.uid == obj.metadata.uid
+    ]
 
 
 def _first_part(message: str) -> tuple[int | None, dict[str, int]]:
@@ -39,7 +43,9 @@ def _first_part(message: str) -> tuple[int | None, dict[str, int]]:
     match = re.match(r"0/(\d+) nodes are available: (.*?)\.(?: |$)", message)
     if not match:
         return None, {}
-    return int(match[1]), {reason: int(count) for count, reason in re.findall(r"(?:^|, )(\d+) (.*?)(?=, \d+ |$)", match[2])}
+    return int(match[1]), {
+        reason: int(count) for count, reason in re.findall(r"(?:^|, )(\d+) (.*?)(?=, \d+ |$)", match[2])
+    }
 
 
 def _likely_reason(theirs: str, ours: str | None, snapshot: Snapshot) -> str:
@@ -48,7 +54,9 @@ def _likely_reason(theirs: str, ours: str | None, snapshot: Snapshot) -> str:
         return f"the cluster has changed: it had {total} nodes then, and has {len(snapshot.nodes)} now"
     if ours is None:
         return "room has opened since, or the scheduler has a profile or extender that was not given here"
-    if sorted(counts.values()) == sorted(own.values()) and (counts != own or ("deallocate" in theirs) != ("deallocate" in ours)):
+    if sorted(counts.values()) == sorted(own.values()) and (
+        counts != own or ("deallocate" in theirs) != ("deallocate" in ours)
+    ):
         return f"the same counts in other words, so the scheduler is probably not version {snapshot.release}; pass --kubernetes-version"
     return "the pods or nodes have changed since, or the scheduler has a profile that was not given here"
 

@@ -53,7 +53,12 @@ class NodeResult(Struct, frozen=True):
     victims: list[str]
 
 
-_WORST_FIRST = {Status.HOPELESS: "hopeless", Status.ERROR: "hopeless", Status.FAILED: "failed", Status.UNKNOWN: "unknown"}
+_WORST_FIRST = {
+    Status.HOPELESS: "hopeless",
+    Status.ERROR: "hopeless",
+    Status.FAILED: "failed",
+    Status.UNKNOWN: "unknown",
+}
 
 
 class Trace:
@@ -63,9 +68,15 @@ class Trace:
         self.cycle, self.decision, self.nodes = cycle, decision, cycle.snapshot.nodes
         stopper = decision.stopper
         self.findings = decision.findings
-        if stopper and stopper.rejection.status is Status.HOPELESS and all(f.plugin != stopper.plugin for f in self.findings):
+        if (
+            stopper
+            and stopper.rejection.status is Status.HOPELESS
+            and all(f.plugin != stopper.plugin for f in self.findings)
+        ):
             self.findings = [stopper, *self.findings]
-        self.candidates: dict[int, Candidate] = {c.node: c for c in decision.attempt.candidates} if decision.attempt else {}
+        self.candidates: dict[int, Candidate] = (
+            {c.node: c for c in decision.attempt.candidates} if decision.attempt else {}
+        )
         hopeless = nodes_with(self.findings, Status.HOPELESS, Status.ERROR)
         preemptable = nodeset(self.candidates)
         self.verdicts: dict[Verdict, NodeSet] = {
@@ -94,7 +105,9 @@ class Trace:
 
     def problems(self, node: int) -> list[Problem]:
         if node not in self._problems:
-            self._problems[node] = [Problem(plugin, r.status, r.reason, r.evidence(node)) for plugin, r in self._findings.get(node, ())]
+            self._problems[node] = [
+                Problem(plugin, r.status, r.reason, r.evidence(node)) for plugin, r in self._findings.get(node, ())
+            ]
         return self._problems[node]
 
     @cached_property
@@ -123,7 +136,17 @@ class Trace:
         results = dict(self._clean)
         for plugin, problems in by_plugin.items():
             status = next(word for worst, word in _WORST_FIRST.items() if any(p.status is worst for p in problems))
-            reasons, evidence = list(dict.fromkeys(p.reason for p in problems if p.reason)), [p.evidence for p in problems]
+            reasons, evidence = (
+                list(dict.fromkeys(p.reason for p in problems if p.reason)),
+                [p.evidence for p in problems],
+            )
             results[plugin] = FilterResult(plugin, status, reasons, "; ".join(e.detail() for e in evidence), evidence)
         victims = [victim.key for victim in self.candidates[node].victims] if node in self.candidates else []
-        return NodeResult(self.nodes.names[node], self.verdict(node), list(results.values()), self.scores.get(node, {}), self.total(node), victims)
+        return NodeResult(
+            self.nodes.names[node],
+            self.verdict(node),
+            list(results.values()),
+            self.scores.get(node, {}),
+            self.total(node),
+            victims,
+        )

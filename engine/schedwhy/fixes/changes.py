@@ -50,7 +50,9 @@ def apply_to_cluster(snapshot: Snapshot, remedies: Sequence[Remedy]) -> tuple[Sn
     for remedy in remedies:
         objects = created(remedy)
         put += [*objects, *remedy.implies]
-        changes += [change("create", obj, object=document) for obj, document in zip(objects, remedy.create, strict=True)]
+        changes += [
+            change("create", obj, object=document) for obj, document in zip(objects, remedy.create, strict=True)
+        ]
         changes += [change("delete", obj) for obj in remedy.delete]
         if isinstance(remedy.target, Node):
             edits.setdefault(remedy.target.name, []).extend(remedy.target_edits)
@@ -68,7 +70,10 @@ def apply(snapshot: Snapshot, pod: Pod, remedies: Sequence[Remedy]) -> Applied:
     edits = spec_edits(remedies)
     for edit in [edit for edit in edits if edit.path == ("priorityClassName",)][-1:]:
         chosen = snapshot.of(PriorityClass)[edit.value]  # a stored pod has these from admission
-        edits += [Edit("set", ("priority",), chosen.value), Edit("set", ("preemptionPolicy",), chosen.preemption_policy)]
+        edits += [
+            Edit("set", ("priority",), chosen.value),
+            Edit("set", ("preemptionPolicy",), chosen.preemption_policy),
+        ]
     operations, changed = patched(pod, ("spec",), edits)
     snapshot, changes = apply_to_cluster(snapshot, remedies)
     return Applied(snapshot, changed, [change("patch", pod, patch=operations), *changes] if operations else changes)

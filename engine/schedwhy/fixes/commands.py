@@ -60,25 +60,43 @@ def _recreate(kind: str, namespace: str, name: str, operations: list[Operation])
 def recreate_job(job: Workload, edits: Sequence[Edit]) -> str:
     """A Job's template is immutable. The server generates the selector and its labels anew."""
     document = plain(job)
-    generated: list[Path] = [("spec", "selector"), *(("spec", "template", "metadata", "labels", key) for key in _JOB_LABELS)]
-    removals, document = patch(document, (), [Edit("remove", path) for path in generated if at(document, path) is not None])
-    return _recreate(job.kind, job.namespace, job.name, removals + patch(document, (*job.template_path, "spec"), edits)[0])
+    generated: list[Path] = [
+        ("spec", "selector"),
+        *(("spec", "template", "metadata", "labels", key) for key in _JOB_LABELS),
+    ]
+    removals, document = patch(
+        document, (), [Edit("remove", path) for path in generated if at(document, path) is not None]
+    )
+    return _recreate(
+        job.kind, job.namespace, job.name, removals + patch(document, (*job.template_path, "spec"), edits)[0]
+    )
 
 
 def _merged_keys(spec: Any) -> Iterator[Path]:
     """The server has merged these keys into the selectors, and refuses a new pod that has both."""
-    terms: list[Path] = [("topologySpreadConstraints", i) for i in range(len(spec.get("topologySpreadConstraints", ())))]
+    terms: list[Path] = [
+        ("topologySpreadConstraints", i) for i in range(len(spec.get("topologySpreadConstraints", ())))
+    ]
     for side in ("podAffinity", "podAntiAffinity"):
         for strength, inner in ((REQUIRED, ()), (PREFERRED, ("podAffinityTerm",))):
-            terms += [("affinity", side, strength, i, *inner) for i in range(len(at(spec, ("affinity", side, strength)) or ()))]
+            terms += [
+                ("affinity", side, strength, i, *inner)
+                for i in range(len(at(spec, ("affinity", side, strength)) or ()))
+            ]
     for term in terms:
         selected = {rule["key"] for rule in at(spec, (*term, "labelSelector", "matchExpressions")) or ()}
-        yield from ((*term, field) for field in ("matchLabelKeys", "mismatchLabelKeys") if selected & set(at(spec, (*term, field)) or ()))
+        yield from (
+            (*term, field)
+            for field in ("matchLabelKeys", "mismatchLabelKeys")
+            if selected & set(at(spec, (*term, field)) or ())
+        )
 
 
 def in_place(edits: Sequence[Edit]) -> bool:
     """Whether the API server lets a pod take these edits."""
-    return all((edit.action, edit.path[0]) in (("append", "tolerations"), ("remove", "schedulingGates")) for edit in edits)
+    return all(
+        (edit.action, edit.path[0]) in (("append", "tolerations"), ("remove", "schedulingGates")) for edit in edits
+    )
 
 
 def change_pod(pod: Pod, operations: list[Operation], changed: Pod, edits: Sequence[Edit]) -> str:

@@ -44,16 +44,26 @@ class ManifestFixes:
     def __init__(self, scheduler: Scheduler, snapshot: Snapshot, plan: Plan, controller: Controller) -> None:
         self.scheduler, self.snapshot, self.plan, self.controller = scheduler, snapshot, plan, controller
 
-    def _prove(self, remedies: Sequence[Remedy], pace: Sequence[Edit] = (), add: tuple[NodeRequest, ...] = ()) -> Fix | None:
+    def _prove(
+        self, remedies: Sequence[Remedy], pace: Sequence[Edit] = (), add: tuple[NodeRequest, ...] = ()
+    ) -> Fix | None:
         target, edits = self.controller.workload, spec_edits(remedies)
         try:
-            snapshot, changes = apply_to_cluster(self.snapshot, [remedy for remedy in remedies if not (add and remedy.kind == ADD_NODE)])
-            operations, changed = with_template_edits(target, edits) if isinstance(target, Workload) else patched(target, ("spec",), edits)
+            snapshot, changes = apply_to_cluster(
+                self.snapshot, [remedy for remedy in remedies if not (add and remedy.kind == ADD_NODE)]
+            )
+            operations, changed = (
+                with_template_edits(target, edits)
+                if isinstance(target, Workload)
+                else patched(target, ("spec",), edits)
+            )
             more, changed = patched(changed, (), pace)
         except DoesNotApply:
             return None
         manifest = tuple(changed if obj is target else obj for obj in self.plan.manifest)
-        simulation = Simulation(self.scheduler, snapshot, self.plan._replace(manifest=manifest, add=self.plan.add + add))
+        simulation = Simulation(
+            self.scheduler, snapshot, self.plan._replace(manifest=manifest, add=self.plan.add + add)
+        )
         result = next(controller for controller in simulation.controllers if controller.workload is changed)
         if not result.complete:
             return None
@@ -76,10 +86,21 @@ class ManifestFixes:
         if not (isinstance(workload, Workload) and self.controller.old() and (pace := freer_strategy(workload))):
             return None
         summary = "Let an old pod stop before its replacement starts (maxSurge: 0, maxUnavailable: 1)"
-        slower = Remedy(kind=ROLLOUT, summary=summary, cost=Cost.SLIGHT, caveat="one replica fewer serves during the rollout")
-        recreate = Remedy(kind=ROLLOUT, summary="Use the Recreate strategy", cost=Cost.HEAVY, caveat="all old pods stop before any new one starts")
+        slower = Remedy(
+            kind=ROLLOUT, summary=summary, cost=Cost.SLIGHT, caveat="one replica fewer serves during the rollout"
+        )
+        recreate = Remedy(
+            kind=ROLLOUT,
+            summary="Use the Recreate strategy",
+            cost=Cost.HEAVY,
+            caveat="all old pods stop before any new one starts",
+        )
         fix = self._prove([slower], pace)
-        return fix or (self._prove([recreate], [Edit("set", ("spec", "strategy"), {"type": "Recreate"})]) if workload.kind == "Deployment" else None)
+        return fix or (
+            self._prove([recreate], [Edit("set", ("spec", "strategy"), {"type": "Recreate"})])
+            if workload.kind == "Deployment"
+            else None
+        )
 
     def _more_nodes(self, remedies: tuple[Remedy, ...]) -> Fix | None:
         """As many copies as the last replica needs."""
@@ -89,8 +110,16 @@ class ManifestFixes:
         model = self.snapshot.nodes.objects[like] if like is not None and "but with" not in one.summary else node
 
         def attempt(copies: int) -> Fix | None:
-            many = Remedy(kind=ADD_NODE, summary=one.summary.replace("a node", plural(copies, "node"), 1), cost=one.cost, caveat="more nodes to pay for", commands=())
-            return self._prove([many if remedy is one else remedy for remedy in remedies], add=(NodeRequest(model, copies),))  # type: ignore[arg-type]
+            many = Remedy(
+                kind=ADD_NODE,
+                summary=one.summary.replace("a node", plural(copies, "node"), 1),
+                cost=one.cost,
+                caveat="more nodes to pay for",
+                commands=(),
+            )
+            return self._prove(
+                [many if remedy is one else remedy for remedy in remedies], add=(NodeRequest(model, copies),)
+            )  # type: ignore[arg-type]
 
         copies = _least(lambda n: attempt(n) is not None, min(_MOST_NODES, self.controller.wanted))
         return attempt(copies) if copies else None

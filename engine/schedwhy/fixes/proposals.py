@@ -8,9 +8,10 @@ from schedwhy.cluster.nodeset import first
 from schedwhy.diagnosis.diagnosis import Diagnosis
 from schedwhy.fixes.changes import Change
 from schedwhy.fixes.rollouts import deliver
-from schedwhy.fixes.search import Search, Solution
+from schedwhy.fixes.search import ROLLOUT, Search, Solution
 from schedwhy.framework.cycle import Outcome
 from schedwhy.framework.remedy import Cost, Remedy
+from schedwhy.plugins.remedies import MOVE
 
 # A fix that leaves other replicas pending ranks below one of about the same cost that does not.
 _PARTIAL = Cost.MILD
@@ -52,7 +53,7 @@ def propose(diagnosis: Diagnosis, most: int = 3) -> list[Fix]:
     for solution in search.solutions():
         if found and solution.cost >= min(Cost.LAST_RESORT, min(cost for cost, _ in found) + _TOO_MUCH_MORE):
             break
-        search.known.append(solution.kinds)
+        search.known += [solution.kinds, frozenset([MOVE])] if ROLLOUT in solution.kinds else [solution.kinds]
         if delivery := deliver(diagnosis.scheduler, diagnosis.snapshot, diagnosis.pod, solution):
             node, evicts = _landing(diagnosis, solution)
             fix = Fix(

@@ -39,7 +39,11 @@ class Delivery(NamedTuple):
 def freer_strategy(workload: Workload) -> list[Edit]:
     """Edits that let an old pod leave before its replacement starts."""
     field = "strategy" if isinstance(workload, Deployment) else "updateStrategy"
-    return [Edit("set", ("spec", field, "rollingUpdate"), _FREER_PACE)] if isinstance(workload, Deployment | DaemonSet) else []
+    return (
+        [Edit("set", ("spec", field, "rollingUpdate"), _FREER_PACE)]
+        if isinstance(workload, Deployment | DaemonSet)
+        else []
+    )
 
 
 def pace_command(kind: str, namespace: str, name: str) -> str:
@@ -64,7 +68,9 @@ def _unproven(owner: Owner, pod: Pod, edits: Sequence[Edit]) -> Delivery:
     """Without the workload, its template is taken to be the pod less what admission adds."""
     if not issubclass(KINDS.get(owner.kind, Pod), Workload) or owner.kind in ("Job", "CronJob"):
         return Delivery([], f"make the change in the pod template of {owner}; its rollout is not simulated")
-    own = tuple(t for t in pod.spec.tolerations if not (t.key in (NOT_READY, UNREACHABLE) and t.toleration_seconds == 300))
+    own = tuple(
+        t for t in pod.spec.tolerations if not (t.key in (NOT_READY, UNREACHABLE) and t.toleration_seconds == 300)
+    )
     document = {"spec": {"template": {"spec": plain(replace(pod.spec, tolerations=own))}}}
     steps = _patch_commands(owner, patch(document, ("spec", "template", "spec"), edits)[0], edits)
     if owner.kind not in ("Deployment", "DaemonSet"):
@@ -76,15 +82,29 @@ def _simulate(scheduler: Scheduler, snapshot: Snapshot, workload: Workload) -> C
     return Simulation(scheduler, snapshot, Plan((workload,))).controllers[0]
 
 
-def _roll_out(scheduler: Scheduler, snapshot: Snapshot, pod: Pod, owner: Owner, workload: Workload, edits: Sequence[Edit], free: bool) -> Delivery | None:
+def _roll_out(
+    scheduler: Scheduler,
+    snapshot: Snapshot,
+    pod: Pod,
+    owner: Owner,
+    workload: Workload,
+    edits: Sequence[Edit],
+    free: bool,
+) -> Delivery | None:
     operations, changed = with_template_edits(workload, edits)
     steps = _patch_commands(owner, operations, edits) if edits else []
     if isinstance(workload, Job) and edits:
         steps = [commands.recreate_job(workload, edits)]
-        own = [info.pod for info in snapshot.pods_by(by_owner, owner[:3])] + [p for p in snapshot.pending.values() if p.metadata.controller == pod.metadata.controller]
+        own = [info.pod for info in snapshot.pods_by(by_owner, owner[:3])] + [
+            p for p in snapshot.pending.values() if p.metadata.controller == pod.metadata.controller
+        ]
         snapshot = snapshot.with_changes(delete=[workload, *own])
     result = None if free else _simulate(scheduler, snapshot, changed)
-    if (not result or not result.complete) and (pace := freer_strategy(changed)) and workload.spec.strategy.type != "Recreate":
+    if (
+        (not result or not result.complete)
+        and (pace := freer_strategy(changed))
+        and workload.spec.strategy.type != "Recreate"
+    ):
         freer = _simulate(scheduler, snapshot, patched(changed, (), pace)[1])
         if not result or freer.placed > result.placed:
             result, steps = freer, [pace_command(*owner[:3]), *steps]
@@ -96,7 +116,11 @@ def _roll_out(scheduler: Scheduler, snapshot: Snapshot, pod: Pod, owner: Owner, 
     if edits and not result.placed:
         return None
     running = result.placed + result.holds_back()
-    text = f"all {running} of its replicas then run" if result.complete else f"only {running} of its {result.wanted} replicas then run"
+    text = (
+        f"all {running} of its replicas then run"
+        if result.complete
+        else f"only {running} of its {result.wanted} replicas then run"
+    )
     return Delivery(steps, text if result.wanted > 1 else None, result.complete)
 
 
@@ -120,9 +144,15 @@ def deliver(scheduler: Scheduler, snapshot: Snapshot, pod: Pod, solution: Soluti
             delivery = _unproven(owner, pod, edits) if edits else Delivery([pace_command(*owner[:3])] if free else [])
         else:
             changed = apply_to_cluster(snapshot, [remedy for remedy in remedies if remedy.kind != ROLLOUT])[0]
-            delivery = _roll_out(scheduler, changed, pod, owner, owner.workload, edits, free) or Delivery([], None, False)
+            delivery = _roll_out(scheduler, changed, pod, owner, owner.workload, edits, free) or Delivery(
+                [], None, False
+            )
             if edits and not delivery.commands:
                 return None
     except DoesNotApply:
-        return None
+        delivery = Delivery(
+            [],
+            f"the template of {owner} lacks this part of the pod, so change it where it is added, perhaps a webhook",
+            False,
+        )
     return delivery._replace(commands=steps + delivery.commands)

@@ -11,14 +11,16 @@ from typing import NamedTuple
 
 from schedwhy.api.node import Node
 from schedwhy.api.pod import Pod
+from schedwhy.api.well_known import UNINITIALIZED
 from schedwhy.cluster.owners import is_old_version
 from schedwhy.diagnosis.diagnosis import Diagnosis
+from schedwhy.diagnosis.groups import subject
 from schedwhy.fixes.changes import Applied, apply, created
 from schedwhy.fixes.patches import DoesNotApply
 from schedwhy.framework.cycle import Decision, Outcome
 from schedwhy.framework.interface import Rejection, Status
 from schedwhy.framework.remedy import Cost, Remedy
-from schedwhy.plugins.default_preemption import higher_priorities
+from schedwhy.plugins.default_preemption import PRIORITY, higher_priorities
 from schedwhy.plugins.remedies import ADD_NODE, MOVE, add_node, move_pods
 
 MAX_NODES, MAX_REMEDIES, MAX_TRIALS = 8, 6, 300
@@ -90,9 +92,12 @@ class Search:
 
     def _expand(self, state: _State, applied: Applied, decision: Decision, node: int) -> None:
         findings = [decision.stopper] if decision.stopper else decision.findings
-        problems = [f.rejection for f in findings if f.rejection.nodes >> node & 1 and f.rejection.status is not Status.UNKNOWN]
+        problems = [
+            f.rejection for f in findings if f.rejection.nodes >> node & 1 and f.rejection.status is not Status.UNKNOWN
+        ]
         if not problems or len(state.remedies) >= MAX_REMEDIES:
             return
+        problems = list({subject(problem.evidence(node)): problem for problem in problems}.values())
         first = min(problems, key=lambda problem: problem.evidence(node).stage)
         for remedy in first.remedies(node):
             self._push(state, remedy, len(problems) - 1)
@@ -102,17 +107,25 @@ class Search:
     def _push_general(self, state: _State, applied: Applied, problems: list[Rejection], node: int) -> None:
         """Remedies that answer all of a node's resolvable problems at once."""
         hopeless = sum(problem.status is Status.HOPELESS for problem in problems)
-        if not state.remedies and not self.pod.is_daemon:
+        # Where the cloud controller is down, a new node would be just as stuck.
+        if not state.remedies and all(
+            taint.key != UNINITIALIZED for taint in self.snapshot.nodes.objects[node].spec.taints
+        ):
             self._push(state, add_node(self.snapshot, node), max(0, hopeless - 1))
         if hopeless or node != state.start:
             return
-        for remedy in higher_priorities(applied.pod, applied.snapshot, node):
+        raised = any(remedy.kind == PRIORITY for remedy in state.remedies)
+        for remedy in () if raised else higher_priorities(applied.pod, applied.snapshot, node):
             self._push(state, remedy, 0)
         for other in applied.snapshot.pods_on[node] if self.pod.metadata.controller and not state.remedies else ():
             if is_old_version(self.snapshot, self.pod, other.pod) and not other.pod.terminating:
                 summary = "Let the rollout stop an old pod first (maxUnavailable: 1)"
                 caveat = "one replica fewer serves during the rollout"
-                self._push(state, Remedy(kind=ROLLOUT, summary=summary, cost=Cost.SLIGHT, caveat=caveat, delete=(other.pod,)), 0)
+                self._push(
+                    state,
+                    Remedy(kind=ROLLOUT, summary=summary, cost=Cost.SLIGHT, caveat=caveat, delete=(other.pod,)),
+                    0,
+                )
                 break
 
     def _push(self, state: _State, remedy: Remedy, remaining: int) -> None:
@@ -133,9 +146,15 @@ class Search:
 
     def _same_node(self, start: int, remedy: Remedy) -> Remedy:
         """A copy of an added node, restated as one copy of the real node."""
-        model, plain, wanted = self.snapshot.nodes.objects[start], created(add_node(self.snapshot, start))[0], created(remedy)[0]
+        model, plain, wanted = (
+            self.snapshot.nodes.objects[start],
+            created(add_node(self.snapshot, start))[0],
+            created(remedy)[0],
+        )
         assert isinstance(wanted, Node)
-        labels = {k: v for k, v in wanted.metadata.labels.items() if v not in (plain.metadata.labels.get(k), wanted.name)}
+        labels = {
+            k: v for k, v in wanted.metadata.labels.items() if v not in (plain.metadata.labels.get(k), wanted.name)
+        }
         size = {name: amount for name, amount in wanted.allocatable.items() if model.allocatable.get(name) != amount}
         return add_node(self.snapshot, start, labels, size)
 

@@ -115,7 +115,11 @@ class Cycle:
         stop = _pre_filter_stop(early)
         stage, reached = ("PreFilter", [stop]) if stop else ("Filter", seen)
         if fault := next((f for f in reached if f.rejection.status is Status.ERROR), None):
-            decision.outcome, decision.message, decision.stopper = Outcome.ERROR, message.plugin_error(stage, fault), fault
+            decision.outcome, decision.message, decision.stopper = (
+                Outcome.ERROR,
+                message.plugin_error(stage, fault),
+                fault,
+            )
         return fault is not None
 
     def _choose(self, decision: Decision, score: bool) -> None:
@@ -141,7 +145,9 @@ class Cycle:
         view.scores_empty_nodes = True
         return view
 
-    def _fail(self, decision: Decision, early: list[Finding], seen: list[Finding], tried: NodeSet, sample: bool) -> None:
+    def _fail(
+        self, decision: Decision, early: list[Finding], seen: list[Finding], tried: NodeSet, sample: bool
+    ) -> None:
         everything, narrowing = self.snapshot.nodes.all, self.filters.narrowing()
         reasons: dict[str, int] | str
         stop = _pre_filter_stop(early)
@@ -158,7 +164,9 @@ class Cycle:
         if decision.outcome is not Outcome.UNKNOWN:
             decision.message = message.fit_error(len(self.snapshot.nodes), reasons, post_filter)
 
-    def _post_filter(self, decision: Decision, stop: Finding | None, seen: list[Finding], tried: NodeSet, sample: bool) -> str:
+    def _post_filter(
+        self, decision: Decision, stop: Finding | None, seen: list[Finding], tried: NodeSet, sample: bool
+    ) -> str:
         texts = []
         order = list(self.filters.states)
         for plugin in self.profile.points["postFilter"]:
@@ -168,7 +176,11 @@ class Cycle:
                 if decision.choice:
                     return ""
             elif plugin.needs_pre_filter and plugin.name in order:
-                if stop and stop.rejection.status is Status.HOPELESS and order.index(stop.plugin) < order.index(plugin.name):
+                if (
+                    stop
+                    and stop.rejection.status is Status.HOPELESS
+                    and order.index(stop.plugin) < order.index(plugin.name)
+                ):
                     return "not found"  # its PreFilter never ran, so it errs and preemption is not tried
                 reached = tried & ~union(f.rejection.nodes for f in seen if f.plugin != plugin.name)
                 texts.append(plugin.post_filter(self.filters.states[plugin.name], reached))

@@ -72,7 +72,9 @@ _KEYED_BY_NODE = ("failednodes", "failedandunresolvablenodes", "nodenametometavi
 
 def _lowered(value: Any, keep: bool = False) -> Any:
     if isinstance(value, dict):
-        return {k if keep else k.lower(): _lowered(v, not keep and k.lower() in _KEYED_BY_NODE) for k, v in value.items()}
+        return {
+            k if keep else k.lower(): _lowered(v, not keep and k.lower() in _KEYED_BY_NODE) for k, v in value.items()
+        }
     return [_lowered(item) for item in value] if isinstance(value, list) else value
 
 
@@ -116,7 +118,11 @@ class Extender(NamedTuple):
 
     def _arguments(self, pod: Pod, snapshot: Snapshot, nodes: NodeSet) -> dict[str, Any]:
         if self.node_cache_capable:
-            return {"Pod": _whole(pod, snapshot), "Nodes": None, "NodeNames": [snapshot.nodes.names[n] for n in members(nodes)]}
+            return {
+                "Pod": _whole(pod, snapshot),
+                "Nodes": None,
+                "NodeNames": [snapshot.nodes.names[n] for n in members(nodes)],
+            }
         items = [_whole(snapshot.nodes.objects[node], snapshot) for node in members(nodes)]
         return {"Pod": _whole(pod, snapshot), "Nodes": {"metadata": {}, "items": items}, "NodeNames": None}
 
@@ -125,14 +131,22 @@ class Extender(NamedTuple):
         return Finding(self.name, Rejection(nodes, status, reason, lambda node: note))
 
     def _doubt(self, nodes: NodeSet, fault: CallFailed | None = None) -> Finding:
-        why = f"could not be reached from here ({fault})" if fault else "has a say, and is called only with --call-extenders"
+        why = (
+            f"could not be reached from here ({fault})"
+            if fault
+            else "has a say, and is called only with --call-extenders"
+        )
         evidence = MissingData(f"extender {self.url_prefix} {why}")
         return Finding(self.name, Rejection(nodes, Status.UNKNOWN, "", lambda node: evidence))
 
     def _fault(self, nodes: NodeSet, fault: CallFailed) -> Finding | None:
         if self.ignorable:
             return None
-        return self._doubt(nodes, fault) if isinstance(fault, Unreachable) else self._finding(nodes, Status.ERROR, str(fault))
+        return (
+            self._doubt(nodes, fault)
+            if isinstance(fault, Unreachable)
+            else self._finding(nodes, Status.ERROR, str(fault))
+        )
 
     def filter(self, pod: Pod, snapshot: Snapshot, nodes: NodeSet) -> list[Finding]:
         if not (nodes and self.filter_verb and self.interested(pod)):
@@ -146,10 +160,14 @@ class Extender(NamedTuple):
         except CallFailed as fault:
             return [finding] if (finding := self._fault(nodes, fault)) else []
         by_name = self.node_cache_capable and reply.nodenames is not None
-        kept = reply.nodenames if by_name else [node.metadata.name for node in (reply.nodes and reply.nodes.items) or ()]
+        kept = (
+            reply.nodenames if by_name else [node.metadata.name for node in (reply.nodes and reply.nodes.items) or ()]
+        )
         dropped, findings = nodes & ~snapshot.nodes.named(kept or ()), []
         for status, failed in ((Status.HOPELESS, reply.failedandunresolvablenodes), (Status.FAILED, reply.failednodes)):
-            for reason, part in grouped((why, dropped & snapshot.nodes.named([n])) for n, why in (failed or {}).items()).items():
+            for reason, part in grouped(
+                (why, dropped & snapshot.nodes.named([n])) for n, why in (failed or {}).items()
+            ).items():
                 findings.append(self._finding(part, status, reason))
                 dropped &= ~part
         return [*findings, self._finding(dropped, Status.HOPELESS, "")] if dropped else findings
@@ -179,7 +197,10 @@ class Extender(NamedTuple):
             return {"UID": victim.metadata.uid or victim.key} if self.node_cache_capable else _whole(victim, snapshot)
 
         names = snapshot.nodes.names
-        victims = {names[c.node]: {"Pods": [sent(v.pod) for v in c.victims], "NumPDBViolations": c.violations} for c in candidates}
+        victims = {
+            names[c.node]: {"Pods": [sent(v.pod) for v in c.victims], "NumPDBViolations": c.violations}
+            for c in candidates
+        }
         body = {"Pod": _whole(pod, snapshot), "NodeNameToVictims": None, "NodeNameToMetaVictims": None}
         body["NodeNameToMetaVictims" if self.node_cache_capable else "NodeNameToVictims"] = victims
         try:

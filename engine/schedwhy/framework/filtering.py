@@ -48,7 +48,11 @@ class Filters:
         self.pod = pod
         for plugin in self.plugins.values():
             state = self.states[plugin.name]
-            if not (isinstance(state, Filter) and (alike or plugin.reads_template_only) and all(state.place(*change) for change in changes)):
+            if not (
+                isinstance(state, Filter)
+                and (alike or plugin.reads_template_only)
+                and all(state.place(*change) for change in changes)
+            ):
                 self.states[plugin.name] = self._build(plugin)
 
     @property

@@ -26,7 +26,9 @@ def narrowed_out(plugins: Iterable[str]) -> str:
 
 
 def narrowed_to_nothing(plugins: list[str]) -> str:
-    return f"{narrowed_out(plugins)} simultaneously" if len(plugins) > 1 else f"node(s) didn't satisfy plugin {plugins[0]}"
+    return (
+        f"{narrowed_out(plugins)} simultaneously" if len(plugins) > 1 else f"node(s) didn't satisfy plugin {plugins[0]}"
+    )
 
 
 def plugin_error(stage: str, finding: Finding) -> str:

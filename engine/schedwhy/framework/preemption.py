@@ -146,7 +146,11 @@ def _broken_budgets(snapshot: Snapshot, pods: Iterable[PodInfo]) -> dict[PodInfo
     left: dict[str, int] = {}
     for pod in pods if snapshot.of(PodDisruptionBudget) else ():
         for budget in budgets_of(snapshot, pod) if pod.labels else ():
-            if budget.spec.selector and not budget.spec.selector.empty and pod.pod.name not in budget.status.disrupted_pods:
+            if (
+                budget.spec.selector
+                and not budget.spec.selector.empty
+                and pod.pod.name not in budget.status.disrupted_pods
+            ):
                 left[budget.key] = left.get(budget.key, budget.status.disruptions_allowed) - 1
                 if left[budget.key] < 0:
                     broken[pod] = budget.key

@@ -30,7 +30,11 @@ class Scorers:
     def follow(self, changes: Sequence[tuple[PodInfo, int]], pod: Pod, alike: bool) -> None:
         for plugin in self.profile.points["score"]:
             state = self.states[plugin.name]
-            if not (isinstance(state, Scorer) and (alike or plugin.reads_template_only) and all(state.place(*change) for change in changes)):
+            if not (
+                isinstance(state, Scorer)
+                and (alike or plugin.reads_template_only)
+                and all(state.place(*change) for change in changes)
+            ):
                 self.states[plugin.name] = plugin.pre_score(pod, self.snapshot)
 
     def faults(self) -> list[Finding]:
@@ -41,7 +45,9 @@ class Scorers:
         for name, state in self.states.items():
             if isinstance(state, Scorer) and (raw := state.raw(feasible)):
                 counted = [score for score in raw if score != UNSCORED]
-                normalized = {UNSCORED: 0} | dict(zip(counted, state.normalize(counted) if counted else (), strict=True))
+                normalized = {UNSCORED: 0} | dict(
+                    zip(counted, state.normalize(counted) if counted else (), strict=True)
+                )
                 scores.append(PluginScores(name, self.profile.weights[name], raw, normalized))
         return scores
 

@@ -36,5 +36,7 @@ class ImageLocality(Plugin):
         for image in () if snapshot.scores_empty_nodes else images:
             size, holders = nodes.image(_tagged(image))
             sums = shifted(sums, holders, int(size * (holders.bit_count() / len(nodes))))
-        scores = ((MAX_SCORE * (min(max(total, _LOW), high) - _LOW) // (high - _LOW), where) for total, where in sums.items())
+        scores = (
+            (MAX_SCORE * (min(max(total, _LOW), high) - _LOW) // (high - _LOW), where) for total, where in sums.items()
+        )
         return _Fixed(grouped(scores))

@@ -56,7 +56,8 @@ class SelectorMismatch(Evidence, frozen=True):
     def detail(self) -> str:
         several = len({miss.term for miss in self.misses}) > 1
         parts = (
-            f"{f'term {m.term + 1} ' if several else ''}wants {m.expression}" + "".join(f", {p}" for p in (m.found(), m.remark) if p)
+            f"{f'term {m.term + 1} ' if several else ''}wants {m.expression}"
+            + "".join(f", {p}" for p in (m.found(), m.remark) if p)
             for m in self.misses
         )
         return f"{self.source} " + "; ".join(parts)
@@ -85,7 +86,11 @@ class SelectorMismatch(Evidence, frozen=True):
 def _remark(rule: Requirement, actual: str | None) -> str:
     if not rule.parses:
         return "which the scheduler cannot parse"
-    return "which is not an integer" if rule.operator in ("Gt", "Lt") and actual is not None and integer(actual) is None else ""
+    return (
+        "which is not an integer"
+        if rule.operator in ("Gt", "Lt") and actual is not None and integer(actual) is None
+        else ""
+    )
 
 
 class _Rule(NamedTuple):
@@ -115,7 +120,9 @@ class _Terms:
         for term, rules in self.failing(node) or [(0, [])]:
             for position, rule, _ in rules:
                 actual = self.nodes.names[node] if position is None else self.nodes.labels[node].get(rule.key)
-                misses.append(Miss(term, str(rule), rule.key, actual, "" if position is None else _remark(rule, actual)))
+                misses.append(
+                    Miss(term, str(rule), rule.key, actual, "" if position is None else _remark(rule, actual))
+                )
             if not rules:
                 misses.append(Miss(term, "an empty term", "", None, "which matches no node"))
         return SelectorMismatch(self.source, tuple(misses))
@@ -158,7 +165,9 @@ class NodeAffinity(Plugin):
         if required:
             terms = _Terms(required, nodes, "node affinity")
             remedies = partial(_affinity_remedies, snapshot, required, terms)
-            rejections.append(Rejection(nodes.all & ~nodes.matching(required), Status.HOPELESS, _REASON, terms.evidence, remedies))
+            rejections.append(
+                Rejection(nodes.all & ~nodes.matching(required), Status.HOPELESS, _REASON, terms.evidence, remedies)
+            )
         return FixedFilter(rejections, None if names is None else nodes.named(names))
 
     def pre_score(self, pod: Pod, snapshot: Snapshot) -> Scorer | Rejection | None:
@@ -172,14 +181,20 @@ class NodeAffinity(Plugin):
                     )
                     problem = PodProblem(f"its preferred node affinity {rule} cannot be parsed, so scoring fails")
                     drop = Edit("remove", (*_PATH, PREFERRED, w))
-                    remedy = Remedy(kind="soften", summary=f"Drop the preference {rule}", cost=Cost.SLIGHT, edits=(drop,))
+                    remedy = Remedy(
+                        kind="soften", summary=f"Drop the preference {rule}", cost=Cost.SLIGHT, edits=(drop,)
+                    )
                     return everywhere(snapshot, Status.ERROR, reason, problem, [remedy])
         parts = [(snapshot.nodes.matching_term(wish.preference), wish.weight) for wish in wishes + self.added.preferred]
         return SumScorer(snapshot.nodes.all, parts) if parts else None
 
     def notes(self, pod: Pod, snapshot: Snapshot) -> Iterator[str]:
         required = pod.spec.affinity.node_affinity.required
-        alone = [t.match_expressions[0] for t in (required.node_selector_terms if required else ()) if len(t.match_expressions) == 1]
+        alone = [
+            t.match_expressions[0]
+            for t in (required.node_selector_terms if required else ())
+            if len(t.match_expressions) == 1
+        ]
         for low in (rule for rule in alone if rule.operator == "Gt" and rule.bound is not None):
             for high in (rule for rule in alone if rule.operator == "Lt" and rule.key == low.key):
                 if (low.bound or 0) < (high.bound or 0):
@@ -210,7 +225,9 @@ def _node_remedies(snapshot: Snapshot, rules: Sequence[Requirement], node: int) 
     if not any(map(describes_the_machine, wanted)):
         reformat = all(rule.operator in ("Gt", "Lt") for rule in rules)
         cost = Cost.SLIGHT + 5 if reformat else Cost.HEAVY + 5 if wanted.keys() & labels.keys() else Cost.NOTABLE + 8
-        yield label_node(snapshot, node, wanted, cost, "only if that is true of the node; other pods read its labels too")
+        yield label_node(
+            snapshot, node, wanted, cost, "only if that is true of the node; other pods read its labels too"
+        )
     if not snapshot.nodes.meeting_all(rules):
         yield add_node(snapshot, node, wanted)
 
@@ -223,10 +240,21 @@ def _selector_remedies(snapshot: Snapshot, rule: Requirement, node: int) -> Iter
         yield Remedy(kind="correct-selector", summary=summary, cost=Cost.SLIGHT, edits=(Edit("set", path, actual),))
     for key in () if snapshot.nodes.having(rule.key) else closest(rule.key, labels, cutoff=0.8):
         edits = Edit("remove", path), Edit("set", ("nodeSelector", key), rule.values[0])
-        yield Remedy(kind="correct-selector", summary=f"Correct the nodeSelector key {rule.key} to {key}", cost=Cost.SLIGHT, edits=edits)
+        yield Remedy(
+            kind="correct-selector",
+            summary=f"Correct the nodeSelector key {rule.key} to {key}",
+            cost=Cost.SLIGHT,
+            edits=edits,
+        )
     yield from _node_remedies(snapshot, [rule], node)
     caveat = f"the pod may then run on nodes without {rule}"
-    yield Remedy(kind="soften", summary=f"Drop the nodeSelector {rule}", cost=Cost.HEAVY, caveat=caveat, edits=(Edit("remove", path),))
+    yield Remedy(
+        kind="soften",
+        summary=f"Drop the nodeSelector {rule}",
+        cost=Cost.HEAVY,
+        caveat=caveat,
+        edits=(Edit("remove", path),),
+    )
 
 
 def _affinity_remedies(snapshot: Snapshot, required: NodeSelector, terms: _Terms, node: int) -> Iterator[Remedy]:
@@ -242,7 +270,13 @@ def _affinity_remedies(snapshot: Snapshot, required: NodeSelector, terms: _Terms
                 summary=f"Let the node affinity {rule} also accept {actual}",
                 cost=Cost.SLIGHT if typo else Cost.NOTABLE + 2,
                 caveat="" if typo else f"the pod may then run on any node with {rule.key}={actual}",
-                edits=(Edit("append", (*_PATH, REQUIRED, "nodeSelectorTerms", term, "matchExpressions", position, "values"), actual),),
+                edits=(
+                    Edit(
+                        "append",
+                        (*_PATH, REQUIRED, "nodeSelectorTerms", term, "matchExpressions", position, "values"),
+                        actual,
+                    ),
+                ),
             )
         yield from _node_remedies(snapshot, [rule.requirement for rule in rules], node)
     yield _soften(required)

@@ -23,6 +23,12 @@ class NodeDeclaredFeatures(Plugin):
         def lacking(feature: str) -> Rejection:
             nodes = from_flags(feature not in node.status.declared_features for node in snapshot.nodes.objects)
             evidence = FeatureNotDeclared(f"the kubelet does not declare the feature {feature}")
-            return Rejection(nodes, Status.HOPELESS, "node(s) didn't match Pod's required features", lambda node: evidence)
+            return Rejection(
+                nodes, Status.HOPELESS, "node(s) didn't match Pod's required features", lambda node: evidence
+            )
 
-        return FixedFilter(lacking(feature) for feature, needed in needs.items() if needed) if any(needs.values()) else None
+        return (
+            FixedFilter(lacking(feature) for feature, needed in needs.items() if needed)
+            if any(needs.values())
+            else None
+        )

@@ -74,17 +74,31 @@ class NodePorts(Plugin):
             return {port.ip for port in _host_ports(other.pod, sidecars) if wanted.collides(port)}
 
         def evidence(wanted: _HostPort, holders: list[PodInfo]) -> Evidence:
-            return PortInUse(wanted.port, wanted.protocol, wanted.ip, pod.spec.host_network, tuple(h.key for h in holders))
+            return PortInUse(
+                wanted.port, wanted.protocol, wanted.ip, pod.spec.host_network, tuple(h.key for h in holders)
+            )
 
         def remedies(wanted: _HostPort, holders: list[PodInfo]) -> Iterator[Remedy]:
             yield from move_pods(snapshot, pod, holders)
             if not pod.spec.host_network:
                 summary, caveat = f"Drop hostPort {wanted.port}", "clients must then reach the pod through a Service"
-                yield Remedy(kind="drop-port", summary=summary, cost=Cost.HEAVY, caveat=caveat, edits=(Edit("remove", wanted.path),))
+                yield Remedy(
+                    kind="drop-port",
+                    summary=summary,
+                    cost=Cost.HEAVY,
+                    caveat=caveat,
+                    edits=(Edit("remove", wanted.path),),
+                )
 
         reason = "node(s) didn't have free ports for the requested pod ports"
         conflicts = [
-            Conflict(reason, snapshot.pods_by(_by_port, port.port), partial(holds, port), partial(evidence, port), partial(remedies, port))
+            Conflict(
+                reason,
+                snapshot.pods_by(_by_port, port.port),
+                partial(holds, port),
+                partial(evidence, port),
+                partial(remedies, port),
+            )
             for port in _host_ports(pod, sidecars)
         ]
         return ConflictFilter(conflicts) if conflicts else None

@@ -50,4 +50,6 @@ class NodeUnschedulable(Plugin):
         nodes = snapshot.nodes
         cordoned = 0 if any(toleration.tolerates(CORDON) for toleration in pod.spec.tolerations) else nodes.cordoned
         reason = "node(s) were unschedulable"
-        return FixedFilter([Rejection(cordoned, Status.HOPELESS, reason, lambda n: Cordoned(), lambda n: uncordon(nodes.objects[n]))])
+        return FixedFilter(
+            [Rejection(cordoned, Status.HOPELESS, reason, lambda n: Cordoned(), lambda n: uncordon(nodes.objects[n]))]
+        )

@@ -52,7 +52,11 @@ def _attachables(pod: Pod, snapshot: Snapshot) -> list[_Attachable]:
 
 
 def _by_storage(info: PodInfo) -> Iterable[Hashable]:
-    return (info.node,) if any(v.persistent_volume_claim or v.ephemeral or v.in_tree for v in info.pod.spec.volumes) else ()
+    return (
+        (info.node,)
+        if any(v.persistent_volume_claim or v.ephemeral or v.in_tree for v in info.pod.spec.volumes)
+        else ()
+    )
 
 
 def _by_node(attachments: Iterable[VolumeAttachment]) -> dict[str, list[VolumeAttachment]]:
@@ -75,7 +79,11 @@ class AttachLimit(Evidence, frozen=True):
         return self.driver, bool(self.counted_twice)
 
     def _twice(self) -> str:
-        return f"; its own volume is still attached there ({listing(self.counted_twice)}) and counts twice" if self.counted_twice else ""
+        return (
+            f"; its own volume is still attached there ({listing(self.counted_twice)}) and counts twice"
+            if self.counted_twice
+            else ""
+        )
 
     def brief(self, peers: Sequence[Self]) -> str:
         return f"{self.driver}: {self.attached} attached + {self.new} new is above the limit of {self.limit}"
@@ -89,7 +97,9 @@ class AttachLimit(Evidence, frozen=True):
 
     def advice(self, node: str) -> Sequence[Advice]:
         text = f"Wait for its volume to detach from {node}; if it never does, check the CSI attacher"
-        return [Advice(text, kubectl("describe", "volumeattachment", name), leads=True) for name in self.counted_twice[:1]]
+        return [
+            Advice(text, kubectl("describe", "volumeattachment", name), leads=True) for name in self.counted_twice[:1]
+        ]
 
 
 class _LimitFilter(Filter):
@@ -126,12 +136,16 @@ class _LimitFilter(Filter):
         if csi is None:
             return None
         attached, lingering = self._attached(node, csi), self._attachments(csi.name)
-        new = {volume[:2] for volume in self.wanted if not volume.in_tree or csi.migrated(volume.in_tree)} - attached.keys()
+        new = {
+            volume[:2] for volume in self.wanted if not volume.in_tree or csi.migrated(volume.in_tree)
+        } - attached.keys()
         for name, count in sorted(Counter(driver for driver, _ in new).items()):
             driver = csi.driver(name)
             used = sum(1 for volume in attached.keys() | lingering.keys() if volume[0] == name)
             if driver and driver.allocatable.count is not None and used + count > driver.allocatable.count:
-                holders = dict.fromkeys(other.key for volume, pods in attached.items() if volume[0] == name for other in pods)
+                holders = dict.fromkeys(
+                    other.key for volume, pods in attached.items() if volume[0] == name for other in pods
+                )
                 twice = tuple(sorted(lingering[volume] for volume in new & lingering.keys()))
                 return AttachLimit(name, driver.allocatable.count, used, count, tuple(holders), twice)
         return None
@@ -140,7 +154,13 @@ class _LimitFilter(Filter):
         excess = {node: evidence for node in members(among) if (evidence := self._excess(node))}
         if excess:
             reason = "node(s) exceed max volume count"
-            yield Rejection(nodeset(excess), Status.FAILED, reason, excess.__getitem__, lambda node: self._remedies(node, excess[node]))
+            yield Rejection(
+                nodeset(excess),
+                Status.FAILED,
+                reason,
+                excess.__getitem__,
+                lambda node: self._remedies(node, excess[node]),
+            )
 
     def _remedies(self, node: int, excess: AttachLimit) -> Iterator[Remedy]:
         holders = [other for other in self.snapshot.pods_on[node] if other.key in excess.holders and movable(other)]
@@ -158,7 +178,11 @@ class NodeVolumeLimits(Plugin):
         if not wanted:
             return FixedFilter([])
         drivers = {volume.driver for volume in wanted}
-        limited = any(d.name in drivers and d.allocatable.count is not None for c in snapshot.of(CSINode).values() for d in c.spec.drivers or ())
+        limited = any(
+            d.name in drivers and d.allocatable.count is not None
+            for c in snapshot.of(CSINode).values()
+            for d in c.spec.drivers or ()
+        )
         needed = [CSINode, VolumeAttachment] if release.has(Behaviour.ATTACHMENTS_COUNT) else [CSINode]
         if drivers != {"kubernetes.io/no-provisioner"} and (limited or not snapshot.knows(CSINode)):
             if doubt := unknown_without(snapshot, "check the nodes' attach limits", *needed):

@@ -20,5 +20,9 @@ class SchedulingGates(Plugin):
             caveat="it skips whatever the gate's controller was waiting for",
             edits=tuple(Edit("remove", ("schedulingGates", Item({"name": gate}))) for gate in gates),
         )
-        problem = PodProblem(f"scheduling gate {listing(gates)} keeps it out of the queue until a controller removes it")
-        return everywhere(snapshot, Status.HOPELESS, f"waiting for scheduling gates: [{' '.join(gates)}]", problem, [remedy])
+        problem = PodProblem(
+            f"scheduling gate {listing(gates)} keeps it out of the queue until a controller removes it"
+        )
+        return everywhere(
+            snapshot, Status.HOPELESS, f"waiting for scheduling gates: [{' '.join(gates)}]", problem, [remedy]
+        )

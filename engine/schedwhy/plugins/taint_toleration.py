@@ -43,16 +43,19 @@ class UntoleratedTaint(Evidence, frozen=True):
         near = self.near_toleration and f"the toleration {self.near_toleration} differs in its {self.differs_in}"
         return "; ".join(filter(None, [self.meaning, near]))
 
+    def _taints(self, peers: Sequence[Self]) -> str:
+        return listing((str(peer.taint) for peer in peers), 1, "or")
+
     def detail(self) -> str:
         return "; ".join(filter(None, [f"taint {self.taint} is not tolerated", self._remarks(), self.node_condition]))
 
     def brief(self, peers: Sequence[Self]) -> str:
         remarks = self._remarks()
-        return f"taint {listing((str(peer.taint) for peer in peers), 1, 'or')}" + (f" ({remarks})" if remarks else "")
+        return f"taint {self._taints(peers)}" + (f" ({remarks})" if remarks else "")
 
     def cause(self, peers: Sequence[Self], where: str) -> str:
         remarks = self._remarks()
-        return f"it does not tolerate the taint {self.taint} on {where}" + (f" ({remarks})" if remarks else "")
+        return f"it does not tolerate the taint {self._taints(peers)} on {where}" + (f" ({remarks})" if remarks else "")
 
     def advice(self, node: str) -> Sequence[Advice]:
         if self.key == UNINITIALIZED:
@@ -87,11 +90,15 @@ class TaintToleration(Plugin):
         blocking = {t: where for t, where in nodes.untolerated(tolerations, comparisons).items() if t.blocks}
         # The API server accepts Gt and Lt only with the gate on, so the scheduler probably has it too.
         undecided = blocking.keys() - nodes.untolerated(tolerations, True).keys()
-        doubt = MissingData("a Gt or Lt toleration matches only with --feature-gates TaintTolerationComparisonOperators=true")
+        doubt = MissingData(
+            "a Gt or Lt toleration matches only with --feature-gates TaintTolerationComparisonOperators=true"
+        )
         rejections = [Rejection(union(blocking.pop(t) for t in undecided), Status.UNKNOWN, "", lambda node: doubt)]
         groups = {(taint, "node(s) had untolerated taint(s)"): where for taint, where in blocking.items()}
         if release.has(Behaviour.TAINT_REASON_NAMES_THE_TAINT):
-            own = {n: [t for t in nodes.objects[n].spec.taints if t in blocking] for n in members(union(blocking.values()))}
+            own = {
+                n: [t for t in nodes.objects[n].spec.taints if t in blocking] for n in members(union(blocking.values()))
+            }
             groups = grouped(
                 ((taint, f"node(s) had untolerated taint {{{taints[0].key}: {taints[0].value}}}"), 1 << node)
                 for node, taints in own.items()
@@ -99,11 +106,15 @@ class TaintToleration(Plugin):
             )
         for (taint, reason), where in groups.items():
             about = pod, snapshot, taint, near_miss(tolerations, taint)
-            rejections.append(Rejection(where, Status.HOPELESS, reason, partial(_evidence, *about), partial(_remedies, *about)))
+            rejections.append(
+                Rejection(where, Status.HOPELESS, reason, partial(_evidence, *about), partial(_remedies, *about))
+            )
         return FixedFilter(rejections)
 
     def pre_score(self, pod: Pod, snapshot: Snapshot) -> Scorer:
-        taints = snapshot.nodes.untolerated(pod.spec.tolerations, snapshot.release.has(Behaviour.COMPARISON_TOLERATIONS))
+        taints = snapshot.nodes.untolerated(
+            pod.spec.tolerations, snapshot.release.has(Behaviour.COMPARISON_TOLERATIONS)
+        )
         soft = [(where, 1) for taint, where in taints.items() if taint.effect == "PreferNoSchedule"]
         return SumScorer(snapshot.nodes.all, soft, reverse=True)
 
@@ -114,12 +125,16 @@ def _evidence(pod: Pod, snapshot: Snapshot, taint: Taint, near: tuple[Toleration
     meaning = well_known.TAINTS.get(taint.key)
     state = meaning and condition(snapshot.nodes.objects[node].status.conditions, meaning.condition)
     since = f" since {state.last_transition_time}" if state and state.last_transition_time else ""
-    described = f"{state.type} is {state.status}{since}: {state.message or state.reason}".removesuffix(": ") if state else None
+    described = (
+        f"{state.type} is {state.status}{since}: {state.message or state.reason}".removesuffix(": ") if state else None
+    )
     nearly = (str(near[0]), near[1]) if near else (None, None)
     return UntoleratedTaint(taint.key, taint.value, taint.effect, meaning.text if meaning else None, described, *nearly)
 
 
-def _remedies(pod: Pod, snapshot: Snapshot, taint: Taint, near: tuple[Toleration, str] | None, node: int) -> list[Remedy]:
+def _remedies(
+    pod: Pod, snapshot: Snapshot, taint: Taint, near: tuple[Toleration, str] | None, node: int
+) -> list[Remedy]:
     target = snapshot.nodes.objects[node]
     if taint == CORDON:
         return uncordon(target)

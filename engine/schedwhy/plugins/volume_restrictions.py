@@ -89,8 +89,16 @@ class _Restrictions(ConflictFilter):
             if self.snapshot.release.has(Behaviour.REWORDED_ONCE_POD_REASON):
                 reason = "node(s) unavailable due to PersistentVolumeClaim with ReadWriteOncePod access mode already in-use by another pod"
             holders = [holder for pods in self.holders.values() for holder in pods]
-            evidence = ClaimInUse(tuple(self.holders or self.sole), tuple(h.key for h in holders) or ("a nominated pod",))
-            yield Rejection(among, Status.FAILED, reason, lambda node: evidence, lambda node: move_pods(self.snapshot, self.pod, holders))
+            evidence = ClaimInUse(
+                tuple(self.holders or self.sole), tuple(h.key for h in holders) or ("a nominated pod",)
+            )
+            yield Rejection(
+                among,
+                Status.FAILED,
+                reason,
+                lambda node: evidence,
+                lambda node: move_pods(self.snapshot, self.pod, holders),
+            )
 
 
 class VolumeRestrictions(Plugin):
@@ -106,8 +114,13 @@ class VolumeRestrictions(Plugin):
                 if "ReadWriteOncePod" in claim.spec.access_modes:
                     sole.append(claim.name)
             elif found := _exclusive(volume):
-                suspects, evidence = snapshot.pods_by(_by_disk, found[0]), partial(_disk_evidence, volume.name, found[0])
+                suspects, evidence = (
+                    snapshot.pods_by(_by_disk, found[0]),
+                    partial(_disk_evidence, volume.name, found[0]),
+                )
                 remedies = partial(move_pods, snapshot, pod)
-                conflicts.append(Conflict("node(s) had no available disk", suspects, partial(_clashes, *found), evidence, remedies))
+                conflicts.append(
+                    Conflict("node(s) had no available disk", suspects, partial(_clashes, *found), evidence, remedies)
+                )
         state = _Restrictions(pod, snapshot, conflicts, sole)
         return state if conflicts or state.in_use else None

@@ -3,7 +3,7 @@ from functools import partial
 
 from schedwhy.api.pod import Pod
 from schedwhy.api.selectors import Requirement
-from schedwhy.api.storage import PersistentVolume, PersistentVolumeClaim
+from schedwhy.api.storage import PROVISIONED_BY, PersistentVolume, PersistentVolumeClaim
 from schedwhy.api.well_known import BETA_REGION, BETA_ZONE, REGION, ZONE, ZONE_LABELS
 from schedwhy.cluster.nodeset import union
 from schedwhy.cluster.snapshot import Snapshot
@@ -17,9 +17,9 @@ _GA = {BETA_ZONE: ZONE, BETA_REGION: REGION}
 
 
 def has_no_topology(volume: PersistentVolume) -> bool:
-    """A zonal disk that tells the scheduler nothing about its zone."""
+    """Whether it tells the scheduler nothing about its zone."""
     labelled = any(key in volume.metadata.labels for key in ZONE_LABELS)
-    return bool(volume.zonal_driver) and not labelled and volume.spec.node_affinity.required is None
+    return not labelled and volume.spec.node_affinity.required is None
 
 
 def _evidence(snapshot: Snapshot, claim: PersistentVolumeClaim, rule: Requirement, node: int) -> Evidence:
@@ -36,9 +36,17 @@ class VolumeZone(Plugin):
                 continue  # VolumeBinding has spoken for claims that are missing or unbound
             bound = snapshot.get(PersistentVolume, claim.spec.volume_name)
             if bound is None:
-                step = Advice("Restore the volume, or recreate the claim", kubectl("describe", "pvc", claim.name, namespace=pod.namespace), True)
-                problem = PodProblem(f"claim {claim.name} is bound to volume {claim.spec.volume_name}, which does not exist", (step,))
-                gone = everywhere(snapshot, Status.HOPELESS, f'persistentvolume "{claim.spec.volume_name}" not found', problem)
+                step = Advice(
+                    "Restore the volume, or recreate the claim",
+                    kubectl("describe", "pvc", claim.name, namespace=pod.namespace),
+                    True,
+                )
+                problem = PodProblem(
+                    f"claim {claim.name} is bound to volume {claim.spec.volume_name}, which does not exist", (step,)
+                )
+                gone = everywhere(
+                    snapshot, Status.HOPELESS, f'persistentvolume "{claim.spec.volume_name}" not found', problem
+                )
                 return unknown_without(snapshot, "know where its volumes are", PersistentVolume) or gone
             for key in ZONE_LABELS:
                 values = tuple(value.strip() for value in bound.metadata.labels.get(key, "").split("__"))
@@ -47,14 +55,25 @@ class VolumeZone(Plugin):
                 rule, fallback = Requirement(key, "In", values), Requirement(_GA.get(key, key), "In", values)
                 good = nodes.meeting(rule) | nodes.meeting(fallback) & ~nodes.having(key)
                 wrong = union(map(nodes.having, ZONE_LABELS)) & ~good
-                evidence, remedies = partial(_evidence, snapshot, claim, rule), partial(reach_volume, snapshot, volume, claim, [fallback])
-                rejections.append(Rejection(wrong, Status.HOPELESS, "node(s) had no available volume zone", evidence, remedies))
+                evidence, remedies = (
+                    partial(_evidence, snapshot, claim, rule),
+                    partial(reach_volume, snapshot, volume, claim, [fallback]),
+                )
+                rejections.append(
+                    Rejection(wrong, Status.HOPELESS, "node(s) had no available volume zone", evidence, remedies)
+                )
         return FixedFilter(rejections) if rejections else None
 
     def notes(self, pod: Pod, snapshot: Snapshot) -> Iterator[str]:
         for _, claim in claims_of(pod, snapshot):
-            if (bound := snapshot.get(PersistentVolume, claim.spec.volume_name)) and has_no_topology(bound):
+            bound = snapshot.get(PersistentVolume, claim.spec.volume_name)
+            if not bound or not has_no_topology(bound) or PROVISIONED_BY in bound.metadata.annotations:
+                continue
+            # Any other driver's single-node volume may be a zonal disk too.
+            disk_like = bound.spec.csi and not {"ReadWriteMany", "ReadOnlyMany"} & set(bound.spec.access_modes)
+            if bound.zonal_driver or (disk_like and len(snapshot.nodes.domains(ZONE)) > 1):
                 yield (
-                    f"Volume {bound.name} is a zonal disk with neither node affinity nor zone labels. The scheduler "
-                    "passes every node, and the attach will fail outside the disk's zone."
+                    f"Volume {bound.name} has neither node affinity nor zone labels, so the scheduler passes every node. "
+                    f"{'It is' if bound.zonal_driver else 'If it is'} a zonal disk, {'and ' if bound.zonal_driver else ''}"
+                    "the attach will fail outside its zone."
                 )

@@ -8,9 +8,10 @@ from schedwhy.api.meta import Object
 from schedwhy.api.node import Node
 from schedwhy.api.pod import Pod, PodTemplate
 from schedwhy.api.well_known import POOL_LABELS, ZONE
-from schedwhy.api.workloads import StatefulSet, Workload
+from schedwhy.api.workloads import DaemonSet, StatefulSet, Workload
 from schedwhy.cluster.nodeset import members
 from schedwhy.diagnosis.diagnosis import Diagnosis
+from schedwhy.errors import InputError
 from schedwhy.framework.cycle import Outcome
 from schedwhy.questions.explanation import Explanation
 from schedwhy.scheduler import Scheduler
@@ -42,18 +43,36 @@ class _MoreReplicas(Controller):
 class Capacity:
     """Further pods of one workload, beside everything that runs now. No pod is evicted."""
 
-    def __init__(self, scheduler: Scheduler, manifest: tuple[Object, ...], subject: Pod | Workload) -> None:
+    def __init__(
+        self,
+        scheduler: Scheduler,
+        manifest: tuple[Object, ...],
+        subject: Pod | Workload,
+        target: int | None,
+        models: list[Node],
+    ) -> None:
         self.scheduler, self.manifest, self.subject = scheduler, manifest, subject
         self.workload = f"{subject.kind}/{subject.key}"
         controller = self._controller(MAX_REPLICAS)
         self.fits, self.refusal = controller.placed, controller.revision.refusal
-        self.by_node = Counter(replica.pod.spec.node_name for replica in controller.current() if replica.node is not None)
+        self.by_node = Counter(
+            replica.pod.spec.node_name for replica in controller.current() if replica.node is not None
+        )
         blocked = controller.blocked()
-        self.next = blocked and Explanation(Diagnosis(scheduler, blocked.pod, controller.world.snapshot, quick=True), most_fixes=0)
+        diagnosis = Diagnosis(scheduler, blocked.pod, controller.world.snapshot, quick=True) if blocked else None
+        self.next = Explanation(diagnosis, most_fixes=0) if diagnosis else None
         self.unknown = bool(self.next and self.next.outcome is Outcome.UNKNOWN)
+        self.target = target
+        self.nodes_to_add = self._nodes_for(target, models) if target and target > self.fits else Counter[str]()
+
+    @property
+    def exit_status(self) -> int:
+        return 0 if self.fits >= (self.target or 1) else 3 if self.unknown else 1
 
     def _controller(self, wanted: int) -> Controller:
-        world = World(self.scheduler, with_manifest(self.scheduler.snapshot, self.manifest), may_evict=False, score=False)
+        world = World(
+            self.scheduler, with_manifest(self.scheduler.snapshot, self.manifest), may_evict=False, score=False
+        )
         create_claims(world, self.manifest)
         subject, controller = self.subject, None
         if isinstance(subject, StatefulSet):  # each further ordinal brings its own claims
@@ -71,10 +90,13 @@ class Capacity:
         nodes = self.scheduler.snapshot.nodes
         spec = self.next.diagnosis.pod.spec if self.next else None
         usable = nodes.selected_by(spec) & ~nodes.repelling(spec.tolerations) if spec else 0
-        kinds = {tuple(nodes.labels[n].get(key) for key in (ZONE, *POOL_LABELS)): nodes.objects[n] for n in reversed(members(usable))}
+        kinds = {
+            tuple(nodes.labels[n].get(key) for key in (ZONE, *POOL_LABELS)): nodes.objects[n]
+            for n in reversed(members(usable))
+        }
         return sorted(kinds.values(), key=lambda node: node.name)
 
-    def nodes_for(self, target: int, models: list[Node]) -> Counter[str] | None:
+    def _nodes_for(self, target: int, models: list[Node]) -> Counter[str] | None:
         """Add one node at a time, each of the model that takes the most pods. None if more nodes do not help."""
         models, added = models or self._models(), Counter[str]()
         controller = self._controller(target)
@@ -98,3 +120,13 @@ class Capacity:
         while taken < left and world.schedule(Replica(pod, "trial")):
             taken += 1
         return taken
+
+
+def measure(
+    scheduler: Scheduler, manifest: tuple[Object, ...], target: int | None, models: list[Node]
+) -> list[Capacity]:
+    """Each workload on its own."""
+    subjects = [obj for obj in manifest if isinstance(obj, Pod | Workload) and not isinstance(obj, DaemonSet)]
+    if not subjects:
+        raise InputError("the manifest has no pod or workload with replicas; for a DaemonSet, use dry-run")
+    return [Capacity(scheduler, manifest, subject, target, models) for subject in subjects]

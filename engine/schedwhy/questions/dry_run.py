@@ -71,13 +71,22 @@ class DryRun:
         self.pending = self._by_owner(self.simulation.waiting)
         displaced = self.simulation.displaced
         self.evictions = [
-            EvictionResult(victim.key, victim.spec.node_name, by, (displaced[victim.key].pod.spec.node_name or None) if victim.key in displaced else None)
+            EvictionResult(
+                victim.key,
+                victim.spec.node_name,
+                by,
+                (displaced[victim.key].pod.spec.node_name or None) if victim.key in displaced else None,
+            )
             for victim, by in self.simulation.world.evictions
         ]
 
     def _placements(self, replicas: list[Replica]) -> list[Placement]:
         nodes = self.after.nodes
-        return [Placement(r.pod.key, nodes.names[r.node], nodes.labels[r.node].get(ZONE)) for r in replicas if r.node is not None]
+        return [
+            Placement(r.pod.key, nodes.names[r.node], nodes.labels[r.node].get(ZONE))
+            for r in replicas
+            if r.node is not None
+        ]
 
     def _status(self, complete: bool, replicas: list[Replica]) -> str:
         if not complete:
@@ -91,7 +100,10 @@ class DryRun:
         old = [replica.pod.key for replica in controller.old()]
         if status == BLOCKED and (old or refusal):
             status = DEADLOCK if old and controller.strategy else REFUSED if refusal else BLOCKED
-        unsettled = [f"The input has no {kind.plural}, so {name} could not be looked up." for kind, name in controller.revision.admitted.unsettled]
+        unsettled = [
+            f"The input has no {kind.plural}, so {name} could not be looked up."
+            for kind, name in controller.revision.admitted.unsettled
+        ]
         return WorkloadResult(
             workload=controller.title,
             wanted=controller.wanted,
@@ -115,7 +127,11 @@ class DryRun:
         for owner, members in groups.items():
             placements = self._placements(members)
             status = self._status(len(placements) == len(members), members)
-            results.append(WorkloadResult(workload=owner, wanted=len(members), placed=len(placements), status=status, placements=placements))
+            results.append(
+                WorkloadResult(
+                    workload=owner, wanted=len(members), placed=len(placements), status=status, placements=placements
+                )
+            )
         return sorted(results, key=lambda result: (result.placed == result.wanted, result.workload))
 
     @cached_property
@@ -138,16 +154,24 @@ class DryRun:
             return []
         from schedwhy.fixes.manifests import ManifestFixes
 
-        return ManifestFixes(self.scheduler, self.scheduler.snapshot, self.plan, self.stuck).propose(self.blocked.diagnosis if self.blocked else None)
+        return ManifestFixes(self.scheduler, self.scheduler.snapshot, self.plan, self.stuck).propose(
+            self.blocked.diagnosis if self.blocked else None
+        )
 
     def node_use(self) -> list[NodeUse]:
         """The nodes whose pods changed, the fullest first."""
         before, after = self.scheduler.snapshot, self.after
         changed = [n for n, pods in enumerate(after.pods_on) if n >= len(before.pods_on) or pods != before.pods_on[n]]
         extended = Counter(name for n in changed for pod in after.pods_on[n][-1:] for name in pod.held if "/" in name)
-        columns = {r: (before.requested(r), after.requested(r), after.nodes.allocatable(r)) for r in ("cpu", "memory", *list(extended)[:1])}
+        columns = {
+            r: (before.requested(r), after.requested(r), after.nodes.allocatable(r))
+            for r in ("cpu", "memory", *list(extended)[:1])
+        }
         rows = [
-            NodeUse(after.nodes.names[n], {r: (old[n] if n < len(old) else 0, new[n], size[n]) for r, (old, new, size) in columns.items()})
+            NodeUse(
+                after.nodes.names[n],
+                {r: (old[n] if n < len(old) else 0, new[n], size[n]) for r, (old, new, size) in columns.items()},
+            )
             for n in changed
         ]
         return sorted(rows, key=lambda row: -max(new / size if size else 0 for _, new, size in row.use.values()))
@@ -159,9 +183,17 @@ class DryRun:
         if absent and snapshot.knows(policy.Namespace):
             found.append(f"Namespace {listing(absent)} does not exist; create it, or the server refuses these objects.")
         if applied and (hooks := sorted(snapshot.of(policy.MutatingWebhookConfiguration))):
-            found.append(f"The cluster has {plural(len(hooks), 'mutating webhook')} ({listing(hooks)}), which may change the pods and are not simulated.")
-        needed: list[type[Object]] = [policy.LimitRange, policy.ResourceQuota, *(type(obj) for obj in applied if isinstance(obj, Workload))] if applied else []
-        if lacking := [kind.plural for kind in needed + [policy.PodDisruptionBudget] * bool(self.drain) if not snapshot.knows(kind)]:
+            found.append(
+                f"The cluster has {plural(len(hooks), 'mutating webhook')} ({listing(hooks)}), which may change the pods and are not simulated."
+            )
+        needed: list[type[Object]] = (
+            [policy.LimitRange, policy.ResourceQuota, *(type(obj) for obj in applied if isinstance(obj, Workload))]
+            if applied
+            else []
+        )
+        if lacking := [
+            kind.plural for kind in needed + [policy.PodDisruptionBudget] * bool(self.drain) if not snapshot.knows(kind)
+        ]:
             found.append(f"The input has no {listing(lacking, 9, 'or')}; the result assumes that there are none.")
         if self.not_simulated:
             found.append(f"Not simulated, and may create pods: {listing(self.not_simulated, 5)}.")
@@ -170,7 +202,12 @@ class DryRun:
     @property
     def exit_status(self) -> int:
         statuses = {result.status for result in self.workloads + self.moved}
-        if statuses - {FITS, UNKNOWN} or self.evictions or self.simulation.refusals or (self.drain and (self.drain.held or self.drain.bare)):
+        if (
+            statuses - {FITS, UNKNOWN}
+            or self.evictions
+            or self.simulation.refusals
+            or (self.drain and (self.drain.held or self.drain.bare))
+        ):
             return 1
         blind = self.drain and not (self.after.knows(Pod) and self.after.knows(policy.PodDisruptionBudget))
         return 3 if UNKNOWN in statuses or blind else 0

@@ -36,7 +36,9 @@ class Explanation:
         self.message = decision.message if diagnosis.served else None
         self.best = [names[node] for node in members(decision.best)]
         choice = decision.choice
-        self.preemption = choice and Preemption(names[choice.node], [v.key for v in choice.victims], choice_reasons(diagnosis.trace))
+        self.preemption = choice and Preemption(
+            names[choice.node], [v.key for v in choice.victims], choice_reasons(diagnosis.trace)
+        )
         # Other pods with the same scheduling inputs, for which all this holds too.
         self.alike: list[Pod] = []
 
@@ -46,7 +48,9 @@ class Explanation:
         if pod and (why := recorded.stuck_on_node(pod, self.diagnosis.snapshot)):
             return f"{self.pod} is already on {pod.spec.node_name}, so scheduling is not the trouble: {why}."
         if pod and pod.spec.node_name:
-            return self.diagnosis.headline(f"{self.pod} {'ran' if pod.finished else 'runs'} on {pod.spec.node_name}. Scheduled anew, it")
+            return self.diagnosis.headline(
+                f"{self.pod} {'ran' if pod.finished else 'runs'} on {pod.spec.node_name}. Scheduled anew, it"
+            )
         return self.diagnosis.headline(self.pod)
 
     @cached_property
@@ -88,7 +92,7 @@ class Explanation:
                 "nodes": self.nodes if nodes else [],
                 "fixes": self.fixes,
                 "advice": [{"summary": step.summary, "command": step.command} for step in self.advice],
-                "notes": self.diagnosis.warnings() + self.diagnosis.notes(),
+                "notes": self.diagnosis.insights() + self.diagnosis.notes(),
                 "recorded": self.recorded,
                 "autoscaler": self.autoscaler,
             }

@@ -8,6 +8,7 @@ from schedwhy.api.node import Node
 from schedwhy.api.pod import Pod, PodSpec
 from schedwhy.api.store import Store
 from schedwhy.api.workloads import Deployment, ReplicaSet, Workload
+from schedwhy.questions.subjects import workload_kind
 
 FIRST: tuple[type[Object], ...] = (Node, Pod)
 _ALWAYS = (policy.Namespace, policy.Service, policy.PriorityClass, policy.PodDisruptionBudget)
@@ -41,3 +42,12 @@ def for_manifest(objects: Iterable[Object], store: Store, moves_pods: bool) -> l
     if any(workload.spec.volume_claim_templates for workload in workloads):
         needed += kinds.STORAGE
     return needed + [*for_pods(list(store.of(Pod).values())), kinds.KINDS["DaemonSet"]] * moves_pods
+
+
+def for_explain(store: Store, names: list[str]) -> list[type[Object]]:
+    """For the named pods; for a workload or for triage, the pending ones."""
+    named = {name.rpartition("/")[2] for name in names}
+    workloads = [kind for name in names if "/" in name and (kind := workload_kind(name.partition("/")[0]))]
+    waiting = bool(workloads) or not names
+    pods = [pod for pod in store.of(Pod).values() if pod.name in named or (waiting and pod.status.phase == "Pending")]
+    return [*for_pods(pods), *workloads, *((Deployment, ReplicaSet) if waiting else ())]

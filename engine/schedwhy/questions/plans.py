@@ -15,6 +15,7 @@ from schedwhy.api.workloads import CronJob, DaemonSet, Job, Workload
 from schedwhy.cluster.nodeset import NodeSet
 from schedwhy.cluster.snapshot import Snapshot
 from schedwhy.errors import InputError
+from schedwhy.questions.subjects import node_number, workload_kind
 from schedwhy.sources.decoder import Manifest
 from schedwhy.sources.dumps import read_dumps
 from schedwhy.words import did_you_mean
@@ -22,7 +23,17 @@ from schedwhy.workloads.new_nodes import NodeRequest
 
 _MOST_NEW_NODES = 5000
 _BUILT_IN_GROUPS = ("", "apps", "batch", "policy", "autoscaling", "extensions")
-_POD_WORDS = {"replicas", "instances", "template", "podTemplate", "containers", "image", "resources", "nodeSets", "chart"}
+_POD_WORDS = {
+    "replicas",
+    "instances",
+    "template",
+    "podTemplate",
+    "containers",
+    "image",
+    "resources",
+    "nodeSets",
+    "chart",
+}
 
 
 def _may_create_pods(document: Any) -> bool:
@@ -42,7 +53,9 @@ def read_manifest(paths: Sequence[str]) -> tuple[list[Object], list[str]]:
     """The objects in the order they were given, and the custom resources that may create pods."""
     manifest = Manifest([], [])
     read_dumps(paths, manifest=manifest)
-    return manifest.objects, [f"{d['kind']}/{at(d, ('metadata', 'name'))}" for d in manifest.others if _may_create_pods(d)]
+    return manifest.objects, [
+        f"{d['kind']}/{at(d, ('metadata', 'name'))}" for d in manifest.others if _may_create_pods(d)
+    ]
 
 
 def as_applied(objects: Sequence[Object], namespace: str, replicas: int | None) -> tuple[Object, ...]:
@@ -70,10 +83,25 @@ def keep_scale(manifest: tuple[Object, ...], snapshot: Snapshot) -> tuple[Object
     return tuple(map(scaled, manifest))
 
 
-def node_number(snapshot: Snapshot, name: str) -> int:
-    if name not in snapshot.nodes.numbers:
-        raise InputError(f"node {name} not found.{did_you_mean(name, snapshot.nodes.names, 3)}")
-    return snapshot.nodes.numbers[name]
+def stored_workload(snapshot: Snapshot, text: str, namespace: str | None) -> Workload:
+    """`KIND/NAME` or `KIND/NAMESPACE/NAME`."""
+    word, *scope, name = text.split("/") if "/" in text else ("", text)
+    kind = workload_kind(word)
+    if kind is None or len(scope) > 1:
+        raise InputError(f"--workload {text}: write KIND/NAME, such as deployment/web")
+    namespace = "".join(scope) or namespace or snapshot.store.default_namespace
+    found = [
+        workload
+        for workload in snapshot.of(kind).values()
+        if workload.name == name and namespace in ("", workload.namespace)
+    ]
+    if len(found) > 1:
+        raise InputError(f"--workload {text}: several namespaces have one; add -n")
+    if not found:
+        raise InputError(
+            f"{kind.__name__} {name} not found.{did_you_mean(name, (w.name for w in snapshot.of(kind).values()), 3)}"
+        )
+    return found[0]
 
 
 def nodes_to_drain(snapshot: Snapshot, text: str) -> NodeSet:

@@ -13,7 +13,14 @@ from schedwhy.diagnosis.recorded import events_of
 from schedwhy.errors import InputError
 from schedwhy.words import did_you_mean
 
-_SHORT = {"deploy": "deployment", "rs": "replicaset", "sts": "statefulset", "ds": "daemonset", "rc": "replicationcontroller", "cj": "cronjob"}
+_SHORT = {
+    "deploy": "deployment",
+    "rs": "replicaset",
+    "sts": "statefulset",
+    "ds": "daemonset",
+    "rc": "replicationcontroller",
+    "cj": "cronjob",
+}
 _KINDS = {name: kind for kind in WORKLOADS for name in (kind.__name__.lower(), kind.plural)}
 
 
@@ -44,17 +51,27 @@ def creation_failure(snapshot: Snapshot, workload: Workload) -> str | None:
 
 
 def failed_create_event(snapshot: Snapshot, workload: Workload) -> str | None:
-    events = [event for holder in (workload, *replica_sets(snapshot, workload)) for event in events_of(snapshot, holder) if event.reason == "FailedCreate"]
+    events = [
+        event
+        for holder in (workload, *replica_sets(snapshot, workload))
+        for event in events_of(snapshot, holder)
+        if event.reason == "FailedCreate"
+    ]
     return max(events, key=lambda event: event.time).text if events else None
 
 
-def _add_workload(subjects: Subjects, snapshot: Snapshot, kind: type[Workload], name: str, namespace: str | None) -> None:
+def _add_workload(
+    subjects: Subjects, snapshot: Snapshot, kind: type[Workload], name: str, namespace: str | None
+) -> None:
     scope = namespace or snapshot.store.default_namespace
     named = [w for w in snapshot.of(kind).values() if w.name == name and scope in ("", w.namespace)]
     pods = [
         pod
         for pod in snapshot.store.of(Pod).values()
-        if pod.metadata.owner_references and pod.name.startswith(name[:40]) and scope in ("", pod.namespace) and not pod.finished
+        if pod.metadata.owner_references
+        and pod.name.startswith(name[:40])
+        and scope in ("", pod.namespace)
+        and not pod.finished
         if any((owner.kind, owner.name) == (kind.__name__, name) for owner in owners(snapshot, pod))
     ]
     if not named and not pods:
@@ -69,7 +86,11 @@ def _add_workload(subjects: Subjects, snapshot: Snapshot, kind: type[Workload], 
             subjects.never_created.append(NeverCreated(workload.title, reason))
             return
     if not pending:
-        subjects.notes.append(f"{kind.__name__} {name} has no pending pods." if pods else f"{kind.__name__} {name} has no pods, and records no failure to create them.")
+        subjects.notes.append(
+            f"{kind.__name__} {name} has no pending pods."
+            if pods
+            else f"{kind.__name__} {name} has no pods, and records no failure to create them."
+        )
 
 
 def _find_pod(snapshot: Snapshot, name: str, namespace: str | None) -> Pod:
@@ -84,7 +105,11 @@ def _find_pod(snapshot: Snapshot, name: str, namespace: str | None) -> Pod:
     near = [pod.key for pod in pods.values() if not pod.spec.node_name or pod.name[:3] == name[:3]][:5000]
     starting = [pod.key for pod in pods.values() if pod.name.startswith(name)]
     options = [pod.key for pod in same_name] or starting[:3]
-    hint = f" Did you mean {' or '.join(options[:3])}?" if options else did_you_mean(f"{scope or 'default'}/{name}", near, 3)
+    hint = (
+        f" Did you mean {' or '.join(options[:3])}?"
+        if options
+        else did_you_mean(f"{scope or 'default'}/{name}", near, 3)
+    )
     if not hint and not scope:
         hint = did_you_mean(name, (key.partition("/")[2] for key in near), 3)
     raise InputError(f"pod {name} not found{f' in namespace {scope}' if scope else ''}.{hint}")
@@ -116,8 +141,20 @@ def pending_pods(snapshot: Snapshot, namespace: str | None, selector: LabelSelec
         if (pod.status.phase == "Pending" or not (pod.spec.node_name or pod.finished)) and not pod.terminating:
             if namespace in (None, pod.namespace) and (selector is None or selector.matches(pod.metadata.labels)):
                 subjects.pods[key] = pod
-    for workload in (w for kind in WORKLOADS for w in snapshot.of(kind).values() if w.status.conditions and not w.metadata.controller):
-        if selector is None and namespace in (None, workload.namespace) and condition(workload.status.conditions, "ReplicaFailure"):
+    for workload in (
+        w for kind in WORKLOADS for w in snapshot.of(kind).values() if w.status.conditions and not w.metadata.controller
+    ):
+        if (
+            selector is None
+            and namespace in (None, workload.namespace)
+            and condition(workload.status.conditions, "ReplicaFailure")
+        ):
             if reason := creation_failure(snapshot, workload):
                 subjects.never_created.append(NeverCreated(workload.title, reason))
     return subjects
+
+
+def node_number(snapshot: Snapshot, name: str) -> int:
+    if name not in snapshot.nodes.numbers:
+        raise InputError(f"node {name} not found.{did_you_mean(name, snapshot.nodes.names, 3)}")
+    return snapshot.nodes.numbers[name]

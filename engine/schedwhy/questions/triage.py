@@ -22,7 +22,9 @@ class PodGroup(NamedTuple):
 
     @property
     def since(self) -> str | None:
-        return min((pod.metadata.creation_timestamp for pod in self.pods if pod.metadata.creation_timestamp), default=None)
+        return min(
+            (pod.metadata.creation_timestamp for pod in self.pods if pod.metadata.creation_timestamp), default=None
+        )
 
 
 class Report:
@@ -31,6 +33,7 @@ class Report:
     def __init__(self, scheduler: Scheduler, subjects: Subjects, triage: bool) -> None:
         self.scheduler, self.triage = scheduler, triage
         self.never_created, self.notes = subjects.never_created, subjects.notes
+        self.knows_pods = scheduler.snapshot.knows(Pod)
         self.on_nodes: list[Pod] = []
         alike: dict[Hashable, list[Pod]] = {}
         for pod in subjects.pods.values():
@@ -50,8 +53,14 @@ class Report:
         for explanation in self.explanations:
             assert explanation.stored
             workload = str(owner_of(snapshot, explanation.stored))
-            key = workload, explanation.outcome, tuple(subject(evidence) for evidence, _ in explanation.diagnosis.cause.leads)
-            groups.setdefault(key, PodGroup(workload, [], explanation)).pods.extend([explanation.stored, *explanation.alike])
+            key = (
+                workload,
+                explanation.outcome,
+                tuple(subject(evidence) for evidence, _ in explanation.diagnosis.cause.leads),
+            )
+            groups.setdefault(key, PodGroup(workload, [], explanation)).pods.extend(
+                [explanation.stored, *explanation.alike]
+            )
         for pod in self.on_nodes:
             workload, status = str(owner_of(snapshot, pod)), stuck_on_node(pod, snapshot) or ""
             groups.setdefault((workload, status), PodGroup(workload, [], None, status)).pods.append(pod)
@@ -62,5 +71,4 @@ class Report:
         outcomes = {explanation.outcome for explanation in self.explanations}
         if self.never_created or outcomes - {Outcome.SCHEDULABLE, Outcome.UNKNOWN}:
             return 1
-        blind = not outcomes and not self.scheduler.snapshot.knows(Pod)
-        return 3 if Outcome.UNKNOWN in outcomes or blind else 0
+        return 3 if Outcome.UNKNOWN in outcomes or not (outcomes or self.knows_pods) else 0

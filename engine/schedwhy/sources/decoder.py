@@ -107,7 +107,9 @@ class Decoder:
         try:
             objects = _array_decoder(kind).decode(array)
             for obj in objects:
-                if not obj.metadata.name or (obj.api_version != obj.api and not kinds.kind_of(obj.kind, obj.api_version)):
+                if not obj.metadata.name or (
+                    obj.api_version != obj.api and not kinds.kind_of(obj.kind, obj.api_version)
+                ):
                     return False
                 if isinstance(obj, Workload):
                     _check_workload(obj)

@@ -28,7 +28,11 @@ def diagnose(error: msgspec.ValidationError, value: Any) -> tuple[Path, str]:
     for name, number in re.findall(r"\.(\w+)|\[(\d+|\.\.\.)\]", where):
         if number == "...":  # msgspec does not name a map's key
             entries = at(value, path) or {}
-            bad = (key for key, item in entries.items() if not (_is_quantity(item) if quantity else isinstance(item, str | None)))
+            bad = (
+                key
+                for key, item in entries.items()
+                if not (_is_quantity(item) if quantity else isinstance(item, str | None))
+            )
             path += (next(bad, "..."),)
         else:
             path += (name or int(number),)

@@ -17,10 +17,16 @@ _NAMES = PLURALS | {
     "pvcs": PLURALS["persistentvolumeclaims"],
     "resourcequota": PLURALS["resourcequotas"],
 }
-_BUNDLE_PATH = re.compile(r"(?:^|/)cluster-resources/(?P<kind>[\w-]+?)(?:/(?P<namespace>[^/]+?))?(?P<errors>-errors)?\.json$")
-_NEVER_OBJECTS = re.compile(r"(?:\.(?:log|md|rst|html|sh|py|go|tpl|tf|tar|tgz|zip)|(?:^|/)logs\.txt)(?:\.gz)?$|(?:^|/)\._")
+_BUNDLE_PATH = re.compile(
+    r"(?:^|/)cluster-resources/(?P<kind>[\w-]+?)(?:/(?P<namespace>[^/]+?))?(?P<errors>-errors)?\.json$"
+)
+_NEVER_OBJECTS = re.compile(
+    r"(?:\.(?:log|md|rst|html|sh|py|go|tpl|tf|tar|tgz|zip)|(?:^|/)logs\.txt)(?:\.gz)?$|(?:^|/)\._"
+)
 _DATA_FILE = re.compile(r"([^/]*)\.(?:json|jsonl|ya?ml)(?:\.gz)?$")
-_OBJECT_KEY = re.compile(rb"""(?:^|[{,])\s*(?:- )?["']?(?:apiVersion|kind|items|gitVersion|schedulerConfig)["']?\s*:""", re.M)
+_OBJECT_KEY = re.compile(
+    rb"""(?:^|[{,])\s*(?:- )?["']?(?:apiVersion|kind|items|gitVersion|schedulerConfig)["']?\s*:""", re.M
+)
 _OBJECT_START = re.compile(rb"(?:\s*#.*\n)*+\s*(?:---|[{[]|(?:apiVersion|kind|metadata|items):)")
 HIDDEN = "***HIDDEN***"
 

@@ -30,7 +30,9 @@ class _Page(msgspec.Struct):
 class LiveCluster:
     """Fills one store over several calls, so that the pods can decide which other kinds are needed."""
 
-    def __init__(self, kubectl: Kubectl, namespace: str | None, progress: Progress | None = None, originals: bool = False) -> None:
+    def __init__(
+        self, kubectl: Kubectl, namespace: str | None, progress: Progress | None = None, originals: bool = False
+    ) -> None:
         self.kubectl, self.progress, self.received = kubectl, progress, 0
         self.store = Store()
         self.store.originals = {} if originals else None
@@ -73,7 +75,10 @@ class LiveCluster:
                 store = self._list(kind, self.namespace)
             except Refused as refusal:
                 message = str(refusal)
-        causes = {"Forbidden": f"you may not list {kind.plural} across the cluster", "NotFound": f"the server lacks {kind.api}"}
+        causes = {
+            "Forbidden": f"you may not list {kind.plural} across the cluster",
+            "NotFound": f"the server lacks {kind.api}",
+        }
         store.partial[kind] = causes.get(reason, f"listing {kind.plural} failed: {message}")
         return store
 

@@ -15,6 +15,7 @@ _ANNOTATIONS = {
     policy.DEFAULT_TOLERATIONS,
     policy.TOLERATIONS_WHITELIST,
     storage.BIND_COMPLETED,
+    storage.PROVISIONED_BY,
     storage.SELECTED_NODE,
     storage.BETA_STORAGE_CLASS,
     storage.MIGRATED_PLUGINS,
@@ -85,7 +86,10 @@ def _workload(workload: Workload) -> Workload:
         template_digest=workload.digest(),
         volume_claim_templates=tuple(map(_claim, workload.spec.volume_claim_templates)),
     )
-    return replace(workload, spec=replace(workload.spec, job_template=JobTemplate(source)) if workload.spec.job_template else source)
+    return replace(
+        workload,
+        spec=replace(workload.spec, job_template=JobTemplate(source)) if workload.spec.job_template else source,
+    )
 
 
 def redacted(obj: Object) -> Object:

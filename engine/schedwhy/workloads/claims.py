@@ -35,7 +35,9 @@ def settled(claim: PersistentVolumeClaim, snapshot: Snapshot) -> tuple[Object, .
 
 
 def _owned_meta(pod: Pod, name: str) -> ObjectMeta:
-    return ObjectMeta(name, namespace=pod.namespace, owner_references=(OwnerReference("v1", "Pod", pod.name, pod.metadata.uid, True),))
+    return ObjectMeta(
+        name, namespace=pod.namespace, owner_references=(OwnerReference("v1", "Pod", pod.name, pod.metadata.uid, True),)
+    )
 
 
 def ephemeral_claims(pod: Pod) -> Iterator[PersistentVolumeClaim]:
@@ -68,5 +70,17 @@ def detach(pod: Pod, snapshot: Snapshot) -> None:
 
 def unbound(pod: Pod) -> Pod:
     """The pod as it was before it had a node."""
-    status = replace(pod.status, phase="Pending", nominated_node_name="", conditions=(), container_statuses=(), init_container_statuses=())
-    return replace(pod, metadata=replace(pod.metadata, deletion_timestamp=None), spec=replace(pod.spec, node_name=""), status=status)
+    status = replace(
+        pod.status,
+        phase="Pending",
+        nominated_node_name="",
+        conditions=(),
+        container_statuses=(),
+        init_container_statuses=(),
+    )
+    return replace(
+        pod,
+        metadata=replace(pod.metadata, deletion_timestamp=None),
+        spec=replace(pod.spec, node_name=""),
+        status=status,
+    )

@@ -21,7 +21,11 @@ class Revision:
 
     def __init__(self, world: World, owner: Object, template: PodTemplate, labels: Labels | None = None) -> None:
         self.world = world
-        references = () if isinstance(owner, Pod) else (OwnerReference(owner.api, owner.kind, owner.name, owner.metadata.uid, True),)
+        references = (
+            ()
+            if isinstance(owner, Pod)
+            else (OwnerReference(owner.api, owner.kind, owner.name, owner.metadata.uid, True),)
+        )
         meta = ObjectMeta(
             owner.name,
             namespace=owner.namespace,
@@ -55,7 +59,10 @@ def owned_by(world: World, kind: str, namespace: str, name: str) -> list[Pod]:
         for pod in world.snapshot.pending.values()
         if (owner := pod.metadata.controller) and (owner.kind, pod.namespace, owner.name) == (kind, namespace, name)
     ]
-    return sorted((pod for pod in running + pending if not pod.terminating), key=lambda pod: (pod.metadata.creation_timestamp or "", pod.name))
+    return sorted(
+        (pod for pod in running + pending if not pod.terminating),
+        key=lambda pod: (pod.metadata.creation_timestamp or "", pod.name),
+    )
 
 
 def worth_creating(world: World, namespace: str, pending: int) -> bool:

@@ -12,7 +12,9 @@ from schedwhy.cluster.nodeset import NodeSet, members, union
 from schedwhy.workloads.controller import Controller, Revision, owned_by
 from schedwhy.workloads.world import Replica, World
 
-_PRESSURES = [f"node.kubernetes.io/{name}" for name in ("disk-pressure", "memory-pressure", "pid-pressure", "unschedulable")]
+_PRESSURES = [
+    f"node.kubernetes.io/{name}" for name in ("disk-pressure", "memory-pressure", "pid-pressure", "unschedulable")
+]
 
 
 def with_daemon_tolerations(spec: PodSpec) -> PodSpec:
@@ -38,12 +40,19 @@ def _requiring(pod: Pod, required: NodeSelector | None) -> Pod:
 
 def pinned(pod: Pod, node: str) -> Pod:
     """The controller replaces the required node affinity with the node's name."""
-    return _requiring(pod, NodeSelector((NodeSelectorTerm(match_fields=(Requirement("metadata.name", "In", (node,)),)),)))
+    return _requiring(
+        pod, NodeSelector((NodeSelectorTerm(match_fields=(Requirement("metadata.name", "In", (node,)),)),))
+    )
 
 
 def _home(pod: Pod) -> str:
     required = pod.spec.affinity.node_affinity.required
-    names = (value for term in (required.node_selector_terms if required else ()) for rule in term.match_fields for value in rule.values)
+    names = (
+        value
+        for term in (required.node_selector_terms if required else ())
+        for rule in term.match_fields
+        for value in rule.values
+    )
     return pod.spec.node_name or next(names, "")
 
 
@@ -54,7 +63,9 @@ class DaemonSetController(Controller):
         spec = with_daemon_tolerations(template.spec)
         self.revision = Revision(world, workload, replace(template, spec=spec))
         self.nodes = members(daemon_nodes(spec, nodes))
-        evicting = union(where for taint, where in nodes.untolerated(spec.tolerations).items() if taint.effect == "NoExecute")
+        evicting = union(
+            where for taint, where in nodes.untolerated(spec.tolerations).items() if taint.effect == "NoExecute"
+        )
         same = existing is not None and existing.digest() == workload.digest()
         self.new: dict[int, Replica] = {}
         self.olds: dict[int, Replica] = {}
@@ -83,7 +94,11 @@ class DaemonSetController(Controller):
         return sum(replica.node is not None for replica in self.old()) if self.on_delete else 0
 
     def as_scheduled(self, replica: Replica) -> Pod:
-        return replica.pod if replica.target is None else pinned(replica.pod, self.world.snapshot.nodes.names[replica.target])
+        return (
+            replica.pod
+            if replica.target is None
+            else pinned(replica.pod, self.world.snapshot.nodes.names[replica.target])
+        )
 
     def _start(self, node: int) -> bool:
         """Create and place the node's new pod. Returns whether it runs."""
@@ -114,7 +129,9 @@ class DaemonSetController(Controller):
         if self.surge:
             stuck = sum(node in self.olds and replica.pending for node, replica in self.new.items())
         else:
-            stuck = sum(node not in self.olds and (node not in self.new or self.new[node].pending) for node in self.nodes)
+            stuck = sum(
+                node not in self.olds and (node not in self.new or self.new[node].pending) for node in self.nodes
+            )
         for node in [node for node in self.olds if node not in self.new]:
             if stuck >= (self.surge or self.unavailable):
                 return

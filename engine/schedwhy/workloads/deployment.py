@@ -31,7 +31,9 @@ class DeploymentController(Controller):
         self.unavailable = min(self.wanted, unavailable if unavailable or self.surge else 1)
         if self.olds:
             recreate = self.spec.strategy.type == "Recreate"
-            self.strategy = "Recreate" if recreate else f"RollingUpdate, maxSurge {self.surge}, maxUnavailable {self.unavailable}"
+            self.strategy = (
+                "Recreate" if recreate else f"RollingUpdate, maxSurge {self.surge}, maxUnavailable {self.unavailable}"
+            )
             self.notes += ["The Deployment is paused, so no rollout starts."] if self.spec.paused else []
 
     def _replica_sets(self, workload: Workload) -> dict[str, tuple[ReplicaSet | None, PodSet]]:
@@ -39,12 +41,21 @@ class DeploymentController(Controller):
         snapshot, namespace, own = self.world.snapshot, workload.namespace, (workload.kind, workload.name)
         found: dict[str, ReplicaSet | None] = {s.name: s for s in replica_sets(snapshot, workload)}
         if not found:
-            pods = [*(info.pod for info in snapshot.pods_matching(workload.selector(), namespace)), *snapshot.pending.values()]
+            pods = [
+                *(info.pod for info in snapshot.pods_matching(workload.selector(), namespace)),
+                *snapshot.pending.values(),
+            ]
             chains = (owners(snapshot, pod) for pod in pods if pod.namespace == namespace)
-            found = {chain[0].name: None for chain in chains if len(chain) > 1 and (chain[1].kind, chain[1].name) == own}
+            found = {
+                chain[0].name: None for chain in chains if len(chain) > 1 and (chain[1].kind, chain[1].name) == own
+            }
         sets = {}
         for name, replica_set in found.items():
-            revision = Revision(self.world, replica_set, replica_set.template()) if replica_set and replica_set.spec.replicas else None
+            revision = (
+                Revision(self.world, replica_set, replica_set.template())
+                if replica_set and replica_set.spec.replicas
+                else None
+            )
             members = PodSet(self.world, name, revision, owned_by(self.world, "ReplicaSet", namespace, name))
             members.desired = wanted_pods(replica_set) if replica_set else members.desired
             sets[name] = replica_set, members
@@ -60,7 +71,9 @@ class DeploymentController(Controller):
                 owner_references=(OwnerReference(Deployment.api, workload.kind, workload.name, controller=True),),
             )
             # Default spreading reads the selector of the pod's ReplicaSet.
-            stored = ReplicaSet(meta, spec=WorkloadSpec(selector=plain(replace(selector, match_labels=selector.match_labels | labels))))
+            stored = ReplicaSet(
+                meta, spec=WorkloadSpec(selector=plain(replace(selector, match_labels=selector.match_labels | labels)))
+            )
             self.world.snapshot.put(stored)
         return Revision(self.world, stored, workload.template(), labels)
 

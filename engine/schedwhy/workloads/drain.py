@@ -26,7 +26,13 @@ def recreate(world: World, pod: Pod) -> Replica | None:
     if owner is None:
         return None
     fresh = unbound(pod)
-    template = (owner.kind, pod.namespace, owner.name, pod.metadata.labels.get("controller-revision-hash"), "replacement")
+    template = (
+        owner.kind,
+        pod.namespace,
+        owner.name,
+        pod.metadata.labels.get("controller-revision-hash"),
+        "replacement",
+    )
     try:
         return world.create(replace(fresh, status=replace(fresh.status, resource_claim_statuses=())), template)
     except Forbidden:
@@ -57,8 +63,14 @@ class Drain:
             if not status.expected_pods and not status.disruptions_allowed:  # no controller has filled in the status
                 pods = self.world.snapshot.pods_matching(spec.selector, budget.namespace)
                 healthy = sum(info.pod.ready and not info.pod.terminating for info in pods)
-                spare = None if spec.max_unavailable is None else scaled(spec.max_unavailable, 0, len(pods), round_up=True)
-                wanted = scaled(spec.min_available, 0, len(pods), round_up=True) if spare is None else max(0, len(pods) - spare)
+                spare = (
+                    None if spec.max_unavailable is None else scaled(spec.max_unavailable, 0, len(pods), round_up=True)
+                )
+                wanted = (
+                    scaled(spec.min_available, 0, len(pods), round_up=True)
+                    if spare is None
+                    else max(0, len(pods) - spare)
+                )
             elif not status.disruptions_allowed:
                 healthy = min(healthy, status.current_healthy)
             self._health[budget.key] = [healthy, wanted]

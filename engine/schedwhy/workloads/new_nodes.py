@@ -32,7 +32,9 @@ def add_nodes(world: World, request: NodeRequest) -> list[str]:
         template = daemon_set.template()
         spec = with_daemon_tolerations(template.spec)
         revision, wanted = Revision(world, daemon_set, replace(template, spec=spec)), daemon_nodes(spec, snapshot.nodes)
-        pods = ((name, revision.pod(f"{daemon_set.name}-{name}")) for name in names if wanted & snapshot.nodes.named([name]))
+        pods = (
+            (name, revision.pod(f"{daemon_set.name}-{name}")) for name in names if wanted & snapshot.nodes.named([name])
+        )
         daemons += [replace(pod, spec=replace(pod.spec, node_name=name)) for name, pod in pods]
     world.put(*daemons)
     return names

@@ -45,7 +45,11 @@ class PodSet:
         replicas = self.replicas
         self.world.schedule_all(replicas)
         pending = sum(replica.pending for replica in replicas)
-        while self.revision and len(replicas) < self.desired and worth_creating(self.world, self.revision.admitted.pod.namespace, pending):
+        while (
+            self.revision
+            and len(replicas) < self.desired
+            and worth_creating(self.world, self.revision.admitted.pod.namespace, pending)
+        ):
             replica = self.revision.create(self.revision.pod(self._next_name()))
             if replica is None:
                 return
@@ -62,7 +66,11 @@ def wanted_pods(workload: Workload) -> int:
     if not isinstance(workload, Job | CronJob):
         return 1 if spec.replicas is None else max(0, spec.replicas)
     parallelism = 1 if spec.parallelism is None else spec.parallelism
-    return 0 if spec.suspend or workload.spec.suspend else max(0, min(parallelism, parallelism if spec.completions is None else spec.completions))
+    return (
+        0
+        if spec.suspend or workload.spec.suspend
+        else max(0, min(parallelism, parallelism if spec.completions is None else spec.completions))
+    )
 
 
 class CountController(Controller):
@@ -104,7 +112,9 @@ class BarePod(Controller):
         super().__init__(world, pod)
         if existing := world.snapshot.store.of(Pod).get(pod.key):
             world.delete(existing)
-            self.notes.append("The pod exists, and most of a pod cannot be changed; it is simulated as deleted and created again.")
+            self.notes.append(
+                "The pod exists, and most of a pod cannot be changed; it is simulated as deleted and created again."
+            )
         self.wanted, self.revision = 1, Revision(world, pod, PodTemplate(pod.metadata, pod.spec))
         self.replica: Replica | None = None
 

@@ -98,7 +98,11 @@ class Simulation:
 
     def _schedule_pending(self) -> list[Replica]:
         applied = {(obj.kind, obj.key) for obj in self.plan.manifest}
-        pods = [pod for pod in self.world.snapshot.pending.values() if not pod.terminating and ("Pod", pod.key) not in applied]
+        pods = [
+            pod
+            for pod in self.world.snapshot.pending.values()
+            if not pod.terminating and ("Pod", pod.key) not in applied
+        ]
         pods.sort(key=lambda pod: (-(pod.spec.priority or 0), pod.metadata.creation_timestamp or "", pod.key))
         replicas = [self.world.adopt(pod, scheduling_inputs(pod)) for pod in pods]
         self.world.schedule_all(replicas)

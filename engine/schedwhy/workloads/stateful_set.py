@@ -22,10 +22,14 @@ class StatefulSetController(Controller):
         self.ordinals = range(self.spec.ordinals.start, self.spec.ordinals.start + self.wanted)
         self.ordered = self.spec.pod_management_policy != "Parallel"
         self.on_delete = self.spec.update_strategy.type == "OnDelete"
-        self.partition = self.ordinals.start + (0 if self.on_delete else self.spec.update_strategy.rolling_update.partition)
+        self.partition = self.ordinals.start + (
+            0 if self.on_delete else self.spec.update_strategy.rolling_update.partition
+        )
         same = existing is not None and existing.digest() == workload.digest()
         latest = existing.status.update_revision if existing and same else ""
-        self.revision = Revision(world, workload, workload.template(), {_REVISION: latest or f"{workload.name}-{workload.digest()[:10]}"})
+        self.revision = Revision(
+            world, workload, workload.template(), {_REVISION: latest or f"{workload.name}-{workload.digest()[:10]}"}
+        )
         self.previous = Revision(world, existing, existing.template()) if existing and not same else self.revision
         self.pods: dict[int, Replica] = {}
         self.outdated: set[Replica] = set()
@@ -35,7 +39,9 @@ class StatefulSetController(Controller):
                 if not same or (latest and pod.metadata.labels.get(_REVISION) != latest):
                     self.outdated.add(self.pods[ordinal])
         if self.outdated:
-            self.strategy = "OnDelete" if self.on_delete else f"RollingUpdate, partition {self.partition - self.ordinals.start}"
+            self.strategy = (
+                "OnDelete" if self.on_delete else f"RollingUpdate, partition {self.partition - self.ordinals.start}"
+            )
 
     def current(self) -> list[Replica]:
         return [replica for replica in self.pods.values() if not replica.gone and replica not in self.outdated]
@@ -50,16 +56,29 @@ class StatefulSetController(Controller):
     def _claims(self, ordinal: int) -> dict[str, PersistentVolumeClaim]:
         workload = self.workload
         return {
-            t.metadata.name: PersistentVolumeClaim(ObjectMeta(f"{t.metadata.name}-{workload.name}-{ordinal}", namespace=workload.namespace, annotations=t.metadata.annotations), spec=t.spec)
+            t.metadata.name: PersistentVolumeClaim(
+                ObjectMeta(
+                    f"{t.metadata.name}-{workload.name}-{ordinal}",
+                    namespace=workload.namespace,
+                    annotations=t.metadata.annotations,
+                ),
+                spec=t.spec,
+            )
             for t in self.spec.volume_claim_templates
         }
 
     def _pod(self, revision: Revision, ordinal: int) -> Pod:
         pod, claims = revision.pod(f"{self.workload.name}-{ordinal}"), self._claims(ordinal)
         labels = {"statefulset.kubernetes.io/pod-name": pod.name, "apps.kubernetes.io/pod-index": str(ordinal)}
-        own = tuple(Volume(name=name, persistent_volume_claim=ClaimSource(claim.name)) for name, claim in claims.items())
+        own = tuple(
+            Volume(name=name, persistent_volume_claim=ClaimSource(claim.name)) for name, claim in claims.items()
+        )
         volumes = own + tuple(volume for volume in pod.spec.volumes if volume.name not in claims)
-        return replace(pod, metadata=replace(pod.metadata, labels=pod.metadata.labels | labels), spec=replace(pod.spec, volumes=volumes))
+        return replace(
+            pod,
+            metadata=replace(pod.metadata, labels=pod.metadata.labels | labels),
+            spec=replace(pod.spec, volumes=volumes),
+        )
 
     def _create(self, ordinal: int) -> Replica | None:
         revision = self.previous if ordinal < self.partition else self.revision
@@ -78,7 +97,9 @@ class StatefulSetController(Controller):
 
     def _has_history(self, ordinal: int) -> bool:
         """An ordinal with a pod or a claim may fare differently from the one before."""
-        return ordinal in self.pods or any(c.key in self.world.snapshot.of(PersistentVolumeClaim) for c in self._claims(ordinal).values())
+        return ordinal in self.pods or any(
+            c.key in self.world.snapshot.of(PersistentVolumeClaim) for c in self._claims(ordinal).values()
+        )
 
     def sync(self) -> None:
         self.world.schedule_all(self.pods.values())
@@ -97,7 +118,9 @@ class StatefulSetController(Controller):
                 return
         for ordinal in [ordinal for ordinal in self.pods if ordinal not in self.ordinals]:
             self.world.delete(self.pods.pop(ordinal).pod)
-        self._update(sorted((ordinal for ordinal in self.pods if ordinal >= self.partition and not self.on_delete), reverse=True))
+        self._update(
+            sorted((ordinal for ordinal in self.pods if ordinal >= self.partition and not self.on_delete), reverse=True)
+        )
 
     def _update(self, ordinals: list[int]) -> None:
         """One pod at a time from the top, and only while all above it are ready."""

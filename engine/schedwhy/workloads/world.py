@@ -94,7 +94,9 @@ class World:
         for claim in claims.ephemeral_claims(pod):
             self.create_claim(claim)
         self.clock += 1
-        replica = self.replicas[pod.key] = Replica(claims.with_device_claims(pod, self.snapshot), template, None, target)
+        replica = self.replicas[pod.key] = Replica(
+            claims.with_device_claims(pod, self.snapshot), template, None, target
+        )
         return replica
 
     def delete(self, pod: Pod) -> None:
@@ -112,7 +114,9 @@ class World:
         if not pod.spec.node_name:
             return profile
         # A pod with a nodeName bypasses the scheduler, and meets only the kubelet's own checks.
-        kept = {point: tuple(p for p in plugins if p.name in _KUBELET_CHECKS) for point, plugins in profile.points.items()}
+        kept = {
+            point: tuple(p for p in plugins if p.name in _KUBELET_CHECKS) for point, plugins in profile.points.items()
+        }
         return replace(profile, points=kept, extenders=())
 
     def _cycle(self, replica: Replica) -> Cycle:

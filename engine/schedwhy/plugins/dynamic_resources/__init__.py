@@ -56,7 +56,10 @@ def _claim(pod: Pod, snapshot: Snapshot, entry: PodResourceClaim) -> ResourceCla
         return f'resourceclaim "{name}" is being deleted', f"its ResourceClaim {name} is being deleted"
     owner = claim.metadata.controller
     if not entry.resource_claim_name and not (owner and owner.name == pod.name and pod.metadata.uid in ("", owner.uid)):
-        return f"ResourceClaim {claim.key} was not created for pod {pod.key} (pod is not owner)", f"its ResourceClaim {name} belongs to another pod"
+        return (
+            f"ResourceClaim {claim.key} was not created for pod {pod.key} (pod is not owner)",
+            f"its ResourceClaim {name} belongs to another pod",
+        )
     return claim
 
 
@@ -68,7 +71,12 @@ def _claims(pod: Pod, snapshot: Snapshot) -> list[ResourceClaim] | Rejection:
         found = _claim(pod, snapshot, entry)
         if isinstance(found, tuple):
             look = kubectl("get", "resourceclaims,resourceclaimtemplates", namespace=pod.namespace)
-            return everywhere(snapshot, Status.HOPELESS, found[0], PodProblem(found[1], (Advice("Create the claim or its template", look),)))
+            return everywhere(
+                snapshot,
+                Status.HOPELESS,
+                found[0],
+                PodProblem(found[1], (Advice("Create the claim or its template", look),)),
+            )
         if found:
             claims[found.name] = found
     return list(claims.values())
@@ -89,8 +97,12 @@ class _DeviceFilter(FixedFilter):
             if claim.status.allocation
         ]
         for claim, nodes in self.elsewhere:
-            note = Note(f"claim {claim.name} already has its devices, on {claim.status.allocation and claim.status.allocation.node_selector}")
-            rejections.append(Rejection(nodes, Status.HOPELESS, "resourceclaim not available on the node", partial(_fixed, note)))
+            note = Note(
+                f"claim {claim.name} already has its devices, on {claim.status.allocation and claim.status.allocation.node_selector}"
+            )
+            rejections.append(
+                Rejection(nodes, Status.HOPELESS, "resourceclaim not available on the node", partial(_fixed, note))
+            )
         super().__init__(rejections)
 
     def _search(self, node: int) -> tuple[Status, str, Evidence | None] | None:
@@ -109,23 +121,51 @@ class _DeviceFilter(FixedFilter):
         if evidence:
             return Rejection(nodes, status, reason, partial(_fixed, evidence))
         short = partial(shortage, self.inventory, self.open)
-        return Rejection(nodes, status, reason, short, lambda node: get_devices(self.pod, self.inventory, self.open, short(node), node))
+        return Rejection(
+            nodes,
+            status,
+            reason,
+            short,
+            lambda node: get_devices(self.pod, self.inventory, self.open, short(node), node),
+        )
 
     def preference(self, node: int) -> int:
         """Higher for earlier `firstAvailable` alternatives."""
         chosen = {(pick.claim.name, pick.request) for pick in self.picks.get(node, ())}
-        chosen |= {(c.name, r.request) for c in self.claims if c.status.allocation for r in c.status.allocation.devices.results}
-        options = ((c, r, *entry) for c in self.claims for r in c.spec.devices.requests for entry in enumerate(r.first_available))
-        return sum(_MOST_ALTERNATIVES - rank for c, r, rank, option in options if (c.name, request_name(r, option)) in chosen)
+        chosen |= {
+            (c.name, r.request) for c in self.claims if c.status.allocation for r in c.status.allocation.devices.results
+        }
+        options = (
+            (c, r, *entry)
+            for c in self.claims
+            for r in c.spec.devices.requests
+            for entry in enumerate(r.first_available)
+        )
+        return sum(
+            _MOST_ALTERNATIVES - rank for c, r, rank, option in options if (c.name, request_name(r, option)) in chosen
+        )
 
     def reserve(self, node: int) -> Iterator[Object]:
-        here = NodeSelector((NodeSelectorTerm(match_fields=(Requirement("metadata.name", "In", (self.snapshot.nodes.names[node],)),)),))
+        here = NodeSelector(
+            (NodeSelectorTerm(match_fields=(Requirement("metadata.name", "In", (self.snapshot.nodes.names[node],)),)),)
+        )
         for claim in self.open:
             picks = [pick for pick in self.picks.get(node, ()) if pick.claim is claim]
             specs = [pick.offer.slice.spec for pick in picks]
-            reach = here if any(spec.node_name for spec in specs) else next((s.node_selector for s in specs if s.node_selector), None)
-            results = AllocatedDevices(tuple(AllocatedDevice(pick.request, *pick.offer.id, pick.admin) for pick in picks))
-            yield replace(claim, status=ResourceClaimStatus(Allocation(results, reach), (Consumer(self.pod.name, self.pod.metadata.uid),)))
+            reach = (
+                here
+                if any(spec.node_name for spec in specs)
+                else next((s.node_selector for s in specs if s.node_selector), None)
+            )
+            results = AllocatedDevices(
+                tuple(AllocatedDevice(pick.request, *pick.offer.id, pick.admin) for pick in picks)
+            )
+            yield replace(
+                claim,
+                status=ResourceClaimStatus(
+                    Allocation(results, reach), (Consumer(self.pod.name, self.pod.metadata.uid),)
+                ),
+            )
 
 
 def _fixed(evidence: Evidence, node: int) -> Evidence:
@@ -146,14 +186,21 @@ class DynamicResources(Plugin):
             return claims
         if not claims:
             return None
-        unallocated = [(r, o) for c in claims if not c.status.allocation for r in c.spec.devices.requests for o in r.options]
+        unallocated = [
+            (r, o) for c in claims if not c.status.allocation for r in c.spec.devices.requests for o in r.options
+        ]
         if unallocated and (doubt := unknown_without(snapshot, "allocate its devices", DeviceClass, ResourceSlice)):
             return doubt
         for request, option in unallocated:
             if (name := option.device_class_name) not in snapshot.of(DeviceClass):
-                step = Advice(f"Install the driver that provides the class.{did_you_mean(name, snapshot.of(DeviceClass))}", kubectl("get", "deviceclasses"))
+                step = Advice(
+                    f"Install the driver that provides the class.{did_you_mean(name, snapshot.of(DeviceClass))}",
+                    kubectl("get", "deviceclasses"),
+                )
                 reason = f"request {request_name(request, option)}: device class {name} does not exist"
-                return everywhere(snapshot, Status.HOPELESS, reason, PodProblem(f"its device class {name} does not exist", (step,)))
+                return everywhere(
+                    snapshot, Status.HOPELESS, reason, PodProblem(f"its device class {name} does not exist", (step,))
+                )
         return _DeviceFilter(pod, snapshot, claims)
 
     def post_filter(self, state: Filter | Rejection | None, reached: NodeSet) -> str:
@@ -171,5 +218,7 @@ class DynamicResources(Plugin):
         if not snapshot.release.has(Behaviour.DEVICE_SCORES):
             return None
         state, nodes = self.pre_filter(pod, snapshot), snapshot.nodes.all
-        levels = grouped((state.preference(n), 1 << n) for n in members(nodes)) if isinstance(state, _DeviceFilter) else {}
+        levels = (
+            grouped((state.preference(n), 1 << n) for n in members(nodes)) if isinstance(state, _DeviceFilter) else {}
+        )
         return SumScorer(nodes, [(where, score) for score, where in levels.items()])

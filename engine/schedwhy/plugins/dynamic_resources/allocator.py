@@ -47,7 +47,12 @@ class Pick(NamedTuple):
 
 def _in_use(claims: Iterable[ResourceClaim]) -> dict[DeviceId, ResourceClaim]:
     allocated = ((claim, claim.status.allocation) for claim in claims if claim.status.allocation)
-    return {(r.driver, r.pool, r.device): claim for claim, done in allocated for r in done.devices.results if not r.admin_access}
+    return {
+        (r.driver, r.pool, r.device): claim
+        for claim, done in allocated
+        for r in done.devices.results
+        if not r.admin_access
+    }
 
 
 def _by_node(slices: Iterable[ResourceSlice]) -> dict[str, list[ResourceSlice]]:
@@ -68,19 +73,28 @@ class Inventory:
         self.snapshot = snapshot
         self.in_use = snapshot.derived(ResourceClaim, _in_use)
         self._local = snapshot.derived(ResourceSlice, _by_node)
-        self._shared: list[tuple[ResourceSlice, NodeSet]] = [(s, snapshot.nodes.matching(s.spec.node_selector)) for s in self._local.get("", ())]
+        self._shared: list[tuple[ResourceSlice, NodeSet]] = [
+            (s, snapshot.nodes.matching(s.spec.node_selector)) for s in self._local.get("", ())
+        ]
         self._selected: dict[tuple[str, str, bytes], bool] = {}
 
     def pools(self, node: int) -> list[list[ResourceSlice]]:
         """The newest generation of each pool that the node can reach."""
         pools: dict[tuple[str, str], list[ResourceSlice]] = {}
-        for item in self._local.get(self.snapshot.nodes.names[node], []) + [s for s, nodes in self._shared if nodes >> node & 1]:
+        for item in self._local.get(self.snapshot.nodes.names[node], []) + [
+            s for s, nodes in self._shared if nodes >> node & 1
+        ]:
             pools.setdefault((item.spec.driver, item.spec.pool.name), []).append(item)
         newest = ((pool, max(item.spec.pool.generation for item in pool)) for pool in pools.values())
         return [[item for item in pool if item.spec.pool.generation == generation] for pool, generation in newest]
 
     def offers(self, node: int) -> list[Offer]:
-        return [Offer((s.spec.driver, s.spec.pool.name, d.name), d, s) for pool in self.pools(node) for s in pool for d in s.spec.devices]
+        return [
+            Offer((s.spec.driver, s.spec.pool.name, d.name), d, s)
+            for pool in self.pools(node)
+            for s in pool
+            for d in s.spec.devices
+        ]
 
     def _passes(self, expression: str, offer: Offer) -> bool:
         key = expression, offer.id[0], msgspec.json.encode((offer.device.attributes, offer.device.capacity))
@@ -88,9 +102,14 @@ class Inventory:
             self._selected[key] = selects(expression, offer.id[0], offer.device)
         return self._selected[key]
 
-    def failing_selector(self, claim: ResourceClaim, option: ExactRequest, offer: Offer, class_only: bool = False) -> str | None:
+    def failing_selector(
+        self, claim: ResourceClaim, option: ExactRequest, offer: Offer, class_only: bool = False
+    ) -> str | None:
         device_class = self.snapshot.of(DeviceClass)[option.device_class_name]
-        sources = [(f"class {device_class.name}", device_class.spec.selectors), (f"claim {claim.key}", option.selectors)]
+        sources = [
+            (f"class {device_class.name}", device_class.spec.selectors),
+            (f"claim {claim.key}", option.selectors),
+        ]
         for source, selectors in sources[: 1 if class_only else 2]:
             for number, selector in enumerate(selectors):
                 try:
@@ -106,7 +125,12 @@ class Inventory:
             raise Undecided("devices in the v1beta1 form are not modelled")
         if self.failing_selector(claim, option, offer):
             return False
-        if device.consumes_counters or device.allow_multiple_allocations or offer.slice.spec.per_device_node_selection or option.capacity:
+        if (
+            device.consumes_counters
+            or device.allow_multiple_allocations
+            or offer.slice.spec.per_device_node_selection
+            or option.capacity
+        ):
             raise Undecided("partitionable devices and consumable capacity are not modelled")
         return True
 
@@ -126,11 +150,17 @@ class Search:
 
     def run(self) -> list[Pick] | None:
         for claim in self.claims:
-            if any(c.distinct_attribute for c in claim.spec.devices.constraints) or not all(r.options for r in claim.spec.devices.requests):
+            if any(c.distinct_attribute for c in claim.spec.devices.constraints) or not all(
+                r.options for r in claim.spec.devices.requests
+            ):
                 raise Undecided(f"claim {claim.name} uses distinctAttribute or an API form that is not modelled")
-            least = sum(min(self._wanted(claim, request, o) for o in request.options) for request in claim.spec.devices.requests)
+            least = sum(
+                min(self._wanted(claim, request, o) for o in request.options) for request in claim.spec.devices.requests
+            )
             if least > _CLAIM_LIMIT:
-                raise AllocationError(f"claim {claim.key}: number of requested devices {least} exceeds the claim limit of {_CLAIM_LIMIT}")
+                raise AllocationError(
+                    f"claim {claim.key}: number of requested devices {least} exceeds the claim limit of {_CLAIM_LIMIT}"
+                )
         return self._satisfy(0, [])
 
     def _wanted(self, claim: ResourceClaim, request: DeviceRequest, option: ExactRequest) -> int:
@@ -138,7 +168,13 @@ class Search:
             return option.count or 1
         for pool in self.pools:
             spec = pool[0].spec
-            state = "being updated" if len(pool) != (spec.pool.resource_slice_count or 1) else "invalid" if _duplicate(pool) else ""
+            state = (
+                "being updated"
+                if len(pool) != (spec.pool.resource_slice_count or 1)
+                else "invalid"
+                if _duplicate(pool)
+                else ""
+            )
             if state:
                 raise AllocationError(
                     f"claim {claim.key}, request {option.name or request.name}: asks for all devices, "
@@ -163,7 +199,9 @@ class Search:
         picked = any(pick.offer is offer and (pick.claim is claim or not option.admin_access) for pick in picks)
         return not picked and self.inventory.usable(option, offer)
 
-    def _all(self, claim: ResourceClaim, name: str, option: ExactRequest, wanted: int, start: int, picks: list[Pick]) -> Iterator[list[Pick]]:
+    def _all(
+        self, claim: ResourceClaim, name: str, option: ExactRequest, wanted: int, start: int, picks: list[Pick]
+    ) -> Iterator[list[Pick]]:
         for offer in (offer for offer in self.offers if self.inventory.matches(claim, option, offer)):
             if not self._available(claim, option, offer, picks):
                 return
@@ -175,7 +213,9 @@ class Search:
                 )
         yield picks
 
-    def _some(self, claim: ResourceClaim, name: str, option: ExactRequest, wanted: int, start: int, picks: list[Pick]) -> Iterator[list[Pick]]:
+    def _some(
+        self, claim: ResourceClaim, name: str, option: ExactRequest, wanted: int, start: int, picks: list[Pick]
+    ) -> Iterator[list[Pick]]:
         if not wanted:
             yield picks
             return

@@ -39,7 +39,11 @@ def _order(value: Any) -> tuple[Any, ...]:
         return (int(value["quantity"]),)
     match = _SEMVER.fullmatch(value["semver"])
     assert match
-    pre = [(0, int(part), "") if part.isdigit() else (1, 0, part) for part in match[4].split(".")] if match[4] else [(2, 0, "")]
+    pre = (
+        [(0, int(part), "") if part.isdigit() else (1, 0, part) for part in match[4].split(".")]
+        if match[4]
+        else [(2, 0, "")]
+    )
     return int(match[1]), int(match[2]), int(match[3]), pre
 
 
@@ -85,12 +89,16 @@ def _compiled(expression: str) -> Any:
     try:
         return environment.compile(expression)
     except RuntimeError as error:
-        raise Undecided(f"the selector {expression} uses CEL that is not modelled ({str(error).splitlines()[0]})") from None
+        raise Undecided(
+            f"the selector {expression} uses CEL that is not modelled ({str(error).splitlines()[0]})"
+        ) from None
 
 
 def _by_domain(driver: str, expression: str, values: dict[str, Any]) -> dict[str, dict[str, Any]]:
     # Upstream gives an empty map for any unknown domain; seed those that the expression names.
-    domains: dict[str, dict[str, Any]] = {name: {} for name in re.findall(r"""\[\s*["']([^"']+)["']\s*\]""", expression)}
+    domains: dict[str, dict[str, Any]] = {
+        name: {} for name in re.findall(r"""\[\s*["']([^"']+)["']\s*\]""", expression)
+    }
     for qualified, value in values.items():
         domain, _, name = qualified.rpartition("/")
         domains.setdefault(domain or driver, {})[name] = value
@@ -100,9 +108,15 @@ def _by_domain(driver: str, expression: str, values: dict[str, Any]) -> dict[str
 def selects(expression: str, driver: str, device: Device) -> bool:
     program = _compiled(expression)
     typed = ((name, *entry) for name, attribute in device.attributes.items() for entry in attribute.items())
-    attributes = {name: {"semver": str(value).partition("+")[0]} if kind == "version" else value for name, kind, value in typed}
+    attributes = {
+        name: {"semver": str(value).partition("+")[0]} if kind == "version" else value for name, kind, value in typed
+    }
     capacity = {name: _quantity(size.value) for name, size in device.capacity.items()}
-    data = {"driver": driver, "attributes": _by_domain(driver, expression, attributes), "capacity": _by_domain(driver, expression, capacity)}
+    data = {
+        "driver": driver,
+        "attributes": _by_domain(driver, expression, attributes),
+        "capacity": _by_domain(driver, expression, capacity),
+    }
     result = program.eval(data={"device": data}).value()
     if isinstance(result, bool):
         return result

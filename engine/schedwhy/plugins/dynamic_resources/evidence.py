@@ -26,7 +26,13 @@ class DevicesShort(Evidence, frozen=True):
     def _state(self) -> str:
         if not self.present:
             return "absent"
-        return "unmatched" if self.selector and self.matching < self.wanted else "short" if self.free < self.wanted else "together"
+        return (
+            "unmatched"
+            if self.selector and self.matching < self.wanted
+            else "short"
+            if self.free < self.wanted
+            else "together"
+        )
 
     def topic(self) -> Hashable:
         return self.claim, self.request, self._state
@@ -39,7 +45,11 @@ class DevicesShort(Evidence, frozen=True):
             seen = listing((value for peer in peers for value in peer.published), 3, "or")
             return f"its selector `{self.selector}` turns down the devices" + (f" (they have {seen})" if seen else "")
         if self._state == "together":
-            return f"the free devices do not share {listing(self.constraints)}" if self.constraints else "its requests compete for the same devices"
+            return (
+                f"the free devices do not share {listing(self.constraints)}"
+                if self.constraints
+                else "its requests compete for the same devices"
+            )
         return f"the rest is held by {listing((h for peer in peers for h in peer.holders), 2)}" if self.holders else ""
 
     def brief(self, peers: Sequence[Self]) -> str:
@@ -56,11 +66,15 @@ class DevicesShort(Evidence, frozen=True):
             return f"{wants}, but {self._why(peers)} on {where}"
         if not self.present:
             return f"{wants}, and none is published on {where}"
-        return "; ".join(filter(None, [f"{wants}, but at most {max(p.free for p in peers)} is free on {where}", self._why(peers)]))
+        return "; ".join(
+            filter(None, [f"{wants}, but at most {max(p.free for p in peers)} is free on {where}", self._why(peers)])
+        )
 
 
 def _holder(claim: ResourceClaim) -> str:
-    return f"{claim.namespace}/{claim.status.reserved_for[0].name}" if claim.status.reserved_for else f"claim {claim.key}"
+    return (
+        f"{claim.namespace}/{claim.status.reserved_for[0].name}" if claim.status.reserved_for else f"claim {claim.key}"
+    )
 
 
 def _published(selector: str, offer: Offer) -> list[str]:
@@ -69,7 +83,9 @@ def _published(selector: str, offer: Offer) -> list[str]:
     return [f"{name} {value}" for name, value in values.items() if name.rpartition("/")[2] in selector]
 
 
-def _count(inventory: Inventory, claim: ResourceClaim, request: DeviceRequest, option: ExactRequest, offers: list[Offer]) -> DevicesShort:
+def _count(
+    inventory: Inventory, claim: ResourceClaim, request: DeviceRequest, option: ExactRequest, offers: list[Offer]
+) -> DevicesShort:
     present, matching, turned_down = [], [], []
     for offer in offers:
         try:
@@ -101,5 +117,9 @@ def shortage(inventory: Inventory, claims: list[ResourceClaim], node: int) -> De
     def spare(count: DevicesShort) -> int:
         return count.free - count.wanted
 
-    best = (max((_count(inventory, c, r, o, offers) for o in r.options), key=spare) for c in claims for r in c.spec.devices.requests)
+    best = (
+        max((_count(inventory, c, r, o, offers) for o in r.options), key=spare)
+        for c in claims
+        for r in c.spec.devices.requests
+    )
     return min(best, key=spare)

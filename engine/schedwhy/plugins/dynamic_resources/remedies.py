@@ -29,7 +29,10 @@ def _relaxations(devices: DeviceClaim, short: DevicesShort) -> Iterator[tuple[st
         yield f"without the selector of request {short.request}", _changed(devices, short.request, selectors=())
     if short.wanted > 1 and short.free:
         count = min(short.free, short.wanted - 1)
-        yield f"for {count} in request {short.request}", _changed(devices, short.request, allocation_mode="ExactCount", count=count)
+        yield (
+            f"for {count} in request {short.request}",
+            _changed(devices, short.request, allocation_mode="ExactCount", count=count),
+        )
     if devices.constraints:
         yield "without the matchAttribute constraint", replace(devices, constraints=())
     if len(devices.requests) > 1 and not any(constraint.requests for constraint in devices.constraints):
@@ -37,7 +40,9 @@ def _relaxations(devices: DeviceClaim, short: DevicesShort) -> Iterator[tuple[st
         yield f"without request {short.request}", replace(devices, requests=rest)
 
 
-def get_devices(pod: Pod, inventory: Inventory, claims: list[ResourceClaim], short: DevicesShort, node: int) -> Iterator[Remedy]:
+def get_devices(
+    pod: Pod, inventory: Inventory, claims: list[ResourceClaim], short: DevicesShort, node: int
+) -> Iterator[Remedy]:
     claim = next(claim for claim in claims if claim.name == short.claim)
     held = (inventory.in_use[offer.id] for offer in inventory.offers(node) if offer.id in inventory.in_use)
     for holder in list({other.key: other for other in held}.values())[:4] if short.holders or short.constraints else ():
@@ -59,5 +64,9 @@ def get_devices(pod: Pod, inventory: Inventory, claims: list[ResourceClaim], sho
                 cost=Cost.HEAVY + 2,
                 caveat="only if the pod can work with those devices",
                 edits=(Edit("set", ("resourceClaims", Item({"name": entry.name}), "resourceClaimName"), name),),
-                create=(manifest(ResourceClaim(ObjectMeta(name, namespace=claim.namespace), spec=ResourceClaimSpec(devices))),),
+                create=(
+                    manifest(
+                        ResourceClaim(ObjectMeta(name, namespace=claim.namespace), spec=ResourceClaimSpec(devices))
+                    ),
+                ),
             )

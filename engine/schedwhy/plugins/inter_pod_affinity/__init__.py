@@ -14,11 +14,15 @@ class InterPodAffinity(Plugin):
 
     def pre_score(self, pod: Pod, snapshot: Snapshot) -> Scorer | None:
         affinity = pod.spec.affinity
-        if self.args.ignore_preferred_terms_of_existing_pods and not (affinity.pod_affinity.preferred or affinity.pod_anti_affinity.preferred):
+        if self.args.ignore_preferred_terms_of_existing_pods and not (
+            affinity.pod_affinity.preferred or affinity.pod_anti_affinity.preferred
+        ):
             return None
         return AffinityScorer(pod, snapshot, self.args.hard_pod_affinity_weight)
 
-    def score_notes(self, pod: Pod, snapshot: Snapshot) -> list[str]:
+    def notes(self, pod: Pod, snapshot: Snapshot) -> list[str]:
         if pod.spec.affinity.pod_affinity.required and AffinityFilter(pod, snapshot).is_first():
-            return ["No pod matches its required pod affinity. It matches that itself, so it is let in as the first of its group."]
+            return [
+                "No pod matches its required pod affinity. It matches that itself, so it is let in as the first of its group."
+            ]
         return []

@@ -29,7 +29,11 @@ class PeerMissing(Evidence, frozen=True):
         return f"a pod with {' and '.join(self.selectors)} in {self.namespaces}"
 
     def _elsewhere(self) -> str:
-        return f"found only elsewhere: {listing(self.matching_elsewhere, 2)}" if self.matching_elsewhere else "no such pod runs"
+        return (
+            f"found only elsewhere: {listing(self.matching_elsewhere, 2)}"
+            if self.matching_elsewhere
+            else "no such pod runs"
+        )
 
     def detail(self) -> str:
         if self.domain is None:
@@ -67,7 +71,9 @@ class PodInTheWay(Evidence, frozen=True):
         return self._clash(listing(self.pods), self.domain) + (f"; {self.remark}" if self.remark else "")
 
     def brief(self, peers: Sequence[Self]) -> str:
-        return self._clash(listing((pod for peer in peers for pod in peer.pods), 1), self.domain if len(peers) == 1 else None)
+        return self._clash(
+            listing((pod for peer in peers for pod in peer.pods), 1), self.domain if len(peers) == 1 else None
+        )
 
     def cause(self, peers: Sequence[Self], where: str) -> str:
         whose = f"its anti-affinity to {self.selector}"

@@ -55,7 +55,9 @@ class AffinityFilter(Filter):
         self.pod, self.snapshot, self.subject = pod, snapshot, Subject(pod, snapshot)
         nodes, affinity = snapshot.nodes, pod.spec.affinity
         self.wanted = [OwnTerm(term, pod, snapshot) for term in affinity.pod_affinity.required]
-        self.avoided = [(OwnTerm(term, pod, snapshot), _Presence(nodes)) for term in affinity.pod_anti_affinity.required]
+        self.avoided = [
+            (OwnTerm(term, pod, snapshot), _Presence(nodes)) for term in affinity.pod_anti_affinity.required
+        ]
         self.peers, self.refusing = _Presence(nodes), _Presence(nodes)
         suspects = self.subject.suspects(by_required_anti_affinity)
         theirs = (term for other in suspects for term in other.pod.spec.affinity.pod_anti_affinity.required)
@@ -86,7 +88,9 @@ class AffinityFilter(Filter):
                 self.peers.count(term.key, other, delta)
 
     def _refusals(self, other: PodInfo) -> list[PodAffinityTerm]:
-        return [term for term in other.pod.spec.affinity.pod_anti_affinity.required if self.subject.matched_by(term, other)]
+        return [
+            term for term in other.pod.spec.affinity.pod_anti_affinity.required if self.subject.matched_by(term, other)
+        ]
 
     def _count_refusals(self, other: PodInfo, delta: int) -> None:
         for term in self._refusals(other):
@@ -107,7 +111,9 @@ class AffinityFilter(Filter):
 
     def is_first(self) -> bool:
         """The first of a group that wants its own company may go anywhere that has the topology keys."""
-        return not self.peers.pods and all(term.matches(self.pod.namespace, self.pod.metadata.labels) for term in self.wanted)
+        return not self.peers.pods and all(
+            term.matches(self.pod.namespace, self.pod.metadata.labels) for term in self.wanted
+        )
 
     def reject(self, among: NodeSet) -> Iterator[Rejection]:
         if self.doubts:
@@ -119,36 +125,58 @@ class AffinityFilter(Filter):
             if nodes := lonely & ~good:
                 lonely &= good
                 reason = "node(s) didn't match pod affinity rules"
-                yield Rejection(nodes, Status.HOPELESS, reason, partial(self._peer_missing, term.key), self._soften_affinity)
+                yield Rejection(
+                    nodes, Status.HOPELESS, reason, partial(self._peer_missing, term.key), self._soften_affinity
+                )
         for position, (term, presence) in enumerate(self.avoided):
             if nodes := among & presence.covered.get(term.key, 0):
                 reason = "node(s) didn't match pod anti-affinity rules"
-                yield Rejection(nodes, Status.FAILED, reason, partial(self._avoids, position), partial(self._stop_avoiding, position))
+                yield Rejection(
+                    nodes,
+                    Status.FAILED,
+                    reason,
+                    partial(self._avoids, position),
+                    partial(self._stop_avoiding, position),
+                )
         for key, covered in self.refusing.covered.items():
             if nodes := among & covered:
                 reason = "node(s) didn't satisfy existing pods anti-affinity rules"
-                yield Rejection(nodes, Status.FAILED, reason, partial(self._refused, key), partial(self._clear_refusers, key))
+                yield Rejection(
+                    nodes, Status.FAILED, reason, partial(self._refused, key), partial(self._clear_refusers, key)
+                )
 
     def _peer_missing(self, key: str, node: int) -> Evidence:
         term = self.wanted[0].term
-        scopes = [f"namespace {listing(term.namespaces or [self.pod.namespace])}"] if term.namespaces or not term.namespace_selector else []
+        scopes = (
+            [f"namespace {listing(term.namespaces or [self.pod.namespace])}"]
+            if term.namespaces or not term.namespace_selector
+            else []
+        )
         scopes += [f"namespaces with {term.namespace_selector}"] if term.namespace_selector else []
         selectors = tuple(dict.fromkeys(str(own.term.label_selector or "a null selector") for own in self.wanted))
         elsewhere = islice((other.key for here in self.peers.pods.values() for other in here), _PODS_NAMED)
-        return PeerMissing(selectors, " or ".join(scopes), key, self.snapshot.nodes.labels[node].get(key), tuple(elsewhere))
+        return PeerMissing(
+            selectors, " or ".join(scopes), key, self.snapshot.nodes.labels[node].get(key), tuple(elsewhere)
+        )
 
-    def _in_the_way(self, whose: str, term: PodAffinityTerm, pods: Iterable[PodInfo], node: int, remark: str | None) -> Evidence:
+    def _in_the_way(
+        self, whose: str, term: PodAffinityTerm, pods: Iterable[PodInfo], node: int, remark: str | None
+    ) -> Evidence:
         named = list(islice(pods, _PODS_NAMED))
         if all(is_old_version(self.snapshot, self.pod, other.pod) for other in named):
             remark = "those are its own rollout's old pods, which leave only once a new one runs"
         domain = self.snapshot.nodes.labels[node][term.topology_key]
-        return PodInTheWay(whose, str(term.label_selector), term.topology_key, domain, tuple(p.key for p in named), remark)
+        return PodInTheWay(
+            whose, str(term.label_selector), term.topology_key, domain, tuple(p.key for p in named), remark
+        )
 
     def _avoids(self, position: int, node: int) -> Evidence:
         term, presence = self.avoided[position]
         pods = presence.near(term.key, node)
         quirk = f"a namespaceSelector with only NotIn or DoesNotExist, like {term.term.namespace_selector}, matches every namespace"
-        return self._in_the_way("incoming", term.term, pods, node, None if any(term.means(p.namespace) for p in pods) else quirk)
+        return self._in_the_way(
+            "incoming", term.term, pods, node, None if any(term.means(p.namespace) for p in pods) else quirk
+        )
 
     def _refused(self, key: str, node: int) -> Evidence:
         pods = self.refusing.near(key, node)
@@ -163,14 +191,25 @@ class AffinityFilter(Filter):
         term, presence = self.avoided[position]
         shared = "a node" if term.key == HOSTNAME else f"one {term.key}"
         own = term.matches(self.pod.namespace, self.pod.metadata.labels)
-        yield _soften("podAntiAffinity", position, term.term, f"{'replicas' if own else 'the pods'} may then share {shared}")
+        yield _soften(
+            "podAntiAffinity", position, term.term, f"{'replicas' if own else 'the pods'} may then share {shared}"
+        )
         pods = list(presence.near(term.key, node))
         if term.reaches_all and not any(term.means(other.namespace) for other in pods):
             meant = sorted(name for name in self.snapshot.of(Namespace) if term.means(name))
             path = "affinity", "podAntiAffinity", REQUIRED, position
-            edits = Edit("remove", (*path, "namespaceSelector")), Edit("set", (*path, "namespaces"), meant or [self.pod.namespace])
+            edits = (
+                Edit("remove", (*path, "namespaceSelector")),
+                Edit("set", (*path, "namespaces"), meant or [self.pod.namespace]),
+            )
             summary = "Replace the anti-affinity's namespaceSelector with the namespaces that it means"
-            yield Remedy(kind="list-namespaces", summary=summary, cost=Cost.SLIGHT, caveat="later namespaces are not covered", edits=edits)
+            yield Remedy(
+                kind="list-namespaces",
+                summary=summary,
+                cost=Cost.SLIGHT,
+                caveat="later namespaces are not covered",
+                edits=edits,
+            )
         yield from self._move(pods)
 
     def _clear_refusers(self, key: str, node: int) -> Iterable[Remedy]:
@@ -179,7 +218,11 @@ class AffinityFilter(Filter):
     def _move(self, pods: list[PodInfo]) -> list[Remedy]:
         """Deleting a sibling gains nothing: its replacement would be just as stuck."""
         owner = self.pod.metadata.controller
-        return [] if owner and any(other.pod.metadata.controller == owner for other in pods) else move_pods(self.snapshot, self.pod, pods)
+        return (
+            []
+            if owner and any(other.pod.metadata.controller == owner for other in pods)
+            else move_pods(self.snapshot, self.pod, pods)
+        )
 
 
 def _soften(side: str, position: int, term: PodAffinityTerm, caveat: str) -> Remedy:

@@ -38,7 +38,9 @@ class AffinityScorer(Scorer):
         affinity = other.pod.spec.affinity
         hard = [(term, self.hard_weight) for term in affinity.pod_affinity.required if self.hard_weight]
         terms = [*hard, *_wishes(affinity)]
-        return [(term.topology_key, other.node, weight) for term, weight in terms if self.subject.matched_by(term, other)]
+        return [
+            (term.topology_key, other.node, weight) for term, weight in terms if self.subject.matched_by(term, other)
+        ]
 
     def raw(self, feasible: NodeSet) -> Levels | None:
         return within(self.levels, feasible) if self.contributions else None

@@ -19,7 +19,9 @@ def covers(term: PodAffinityTerm, owner: str, namespace: str, labels: Labels) ->
 
 
 def needs_namespaces(term: PodAffinityTerm) -> bool:
-    return term.namespace_selector is not None and any(r.key != NAMESPACE_NAME for r in term.namespace_selector.requirements)
+    return term.namespace_selector is not None and any(
+        r.key != NAMESPACE_NAME for r in term.namespace_selector.requirements
+    )
 
 
 class OwnTerm:
@@ -36,7 +38,9 @@ class OwnTerm:
     def means(self, namespace: str) -> bool:
         """Whether the term, as written, covers the namespace."""
         if namespace not in self._covered:
-            self._covered[namespace] = covers(self.term, self.owner, namespace, self.snapshot.namespace_labels(namespace))
+            self._covered[namespace] = covers(
+                self.term, self.owner, namespace, self.snapshot.namespace_labels(namespace)
+            )
         return self._covered[namespace]
 
     def matches(self, namespace: str, labels: Labels) -> bool:
@@ -67,7 +71,9 @@ class Subject:
 
     def suspects(self, indexer: Indexer) -> Iterable[PodInfo]:
         """The pods with a term that could match, found through the labels that their terms are filed under."""
-        return dict.fromkeys(pod for label in (None, *self.labels.items()) for pod in self.snapshot.pods_by(indexer, label))
+        return dict.fromkeys(
+            pod for label in (None, *self.labels.items()) for pod in self.snapshot.pods_by(indexer, label)
+        )
 
 
 def _filed(terms: Iterable[PodAffinityTerm]) -> Iterable[Hashable]:

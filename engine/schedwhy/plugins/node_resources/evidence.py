@@ -29,7 +29,10 @@ def describe_parts(resource: str, parts: Sequence[Part]) -> str:
     if len(parts) == 1 and parts[0].role == "container":
         return " (the same as its limit, which fills in a missing request)" if parts[0].equals_limit else ""
     roles = {"container": "", "init": "init container ", "sidecar": "sidecar ", "pod-level": "pod-level request"}
-    words = (f"{roles.get(p.role, p.role)}{p.name}" + (f" {show(resource, p.amount)}" if len(parts) > 1 else "") for p in parts)
+    words = (
+        f"{roles.get(p.role, p.role)}{p.name}" + (f" {show(resource, p.amount)}" if len(parts) > 1 else "")
+        for p in parts
+    )
     return f" ({' + '.join(words)})" if parts else ""
 
 
@@ -81,7 +84,8 @@ class Insufficient(Evidence, frozen=True):
         text = f"{self.resource}: {self._span([peer.free for peer in peers])} free"
         if len(peers) > 1:
             return text
-        holder = f" ({self.holders[0].pod} holds {self._show(self.holders[0].amount)})" if self.holders else ""
+        top = self.holders[0] if self.holders else None
+        holder = f" ({top.pod} holds {self._show(top.amount)}{top.state and f', {top.state}'})" if top else ""
         return f"{text} of {sizes}, {self._show(self.shortfall)} short{holder}"
 
     def cause(self, peers: Sequence[Self], where: str) -> str:
@@ -90,7 +94,7 @@ class Insufficient(Evidence, frozen=True):
         if self.resource == "pods":
             return f"every pod slot is taken on {where}"
         if not self.allocatable:
-            return f"it needs {self.resource}, which is not advertised on {where}"
+            return f"it needs {self.resource}, which is absent from the allocatable of {where}"
         if self.needed > self.allocatable:
             return f"it needs {need}, but at most {self._show(max(p.allocatable for p in peers))} is allocatable on {where}"
         if self.needed > self.allocatable - self.held_by_daemons:

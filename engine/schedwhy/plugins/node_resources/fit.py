@@ -22,7 +22,9 @@ from schedwhy.versions import Behaviour
 
 
 def parts_of(pod: Pod, resource: str, snapshot: Snapshot) -> tuple[Part, ...]:
-    limits = {c.name: c.resources.limits.get(resource) for c in pod.spec.all_containers if resource in ("cpu", "memory")}
+    limits = {
+        c.name: c.resources.limits.get(resource) for c in pod.spec.all_containers if resource in ("cpu", "memory")
+    }
     return tuple(
         Part(role, name, size, (limit := limits.get(name)) is not None and amount(resource, limit) == size)
         for role, name, size in shares(pod.spec, resource, snapshot.release)
@@ -40,7 +42,9 @@ def _state(pod: Pod) -> str:
 class _Need:
     """One resource that the pod requests."""
 
-    def __init__(self, pod: Pod, snapshot: Snapshot, resource: str, needed: int, joined: dict[int, list[PodInfo]]) -> None:
+    def __init__(
+        self, pod: Pod, snapshot: Snapshot, resource: str, needed: int, joined: dict[int, list[PodInfo]]
+    ) -> None:
         self.pod, self.snapshot, self.resource, self.needed, self.joined = pod, snapshot, resource, needed, joined
         self.allocatable, self.requested = snapshot.nodes.allocatable(resource), snapshot.requested(resource)
         self.pretended: dict[int, int] = {}
@@ -58,7 +62,9 @@ class _Need:
     def short_among(self, among: NodeSet) -> NodeSet:
         if self.short is None:
             needed = self.needed
-            self.short = from_flags([needed > size - used for size, used in zip(self.allocatable, self.requested, strict=True)])
+            self.short = from_flags(
+                [needed > size - used for size, used in zip(self.allocatable, self.requested, strict=True)]
+            )
         short = self.short
         for node in self.pretended:
             short = self.marked(short, node)
@@ -94,7 +100,9 @@ class _Need:
         top = [] if resource == "pods" else heapq.nlargest(3, range(len(pods)), key=sizes.__getitem__)
         holders = tuple(Holder(pods[i].key, sizes[i], _state(pods[i].pod)) for i in top if sizes[i])
         daemons = self.snapshot.held_by_daemons(resource, node)
-        return Insufficient(resource, self.needed, free, self.allocatable[node], self.needed - free, self.parts, holders, daemons)
+        return Insufficient(
+            resource, self.needed, free, self.allocatable[node], self.needed - free, self.parts, holders, daemons
+        )
 
     def remedies(self, node: int) -> Iterable[Remedy]:
         return make_room(self.pod, self.snapshot, self.resource, self.needed, self.free(node), node)
@@ -134,13 +142,17 @@ class NodeResourcesFit(Plugin):
     needs_pre_filter = reads_template_only = True
 
     def _ignores(self, resource: str) -> bool:
-        listed = resource in self.args.ignored_resources or resource.partition("/")[0] in self.args.ignored_resource_groups
+        listed = (
+            resource in self.args.ignored_resources or resource.partition("/")[0] in self.args.ignored_resource_groups
+        )
         return listed and is_extended(resource)
 
     def pre_filter(self, pod: Pod, snapshot: Snapshot) -> Filter:
         requests = pod_requests(pod, snapshot.release)
         order = sorted(requests, key=lambda name: (name != "cpu", name != "memory", name))
-        return _FitFilter(pod, snapshot, {"pods": 1} | {n: requests[n] for n in order if requests[n] > 0 and not self._ignores(n)})
+        return _FitFilter(
+            pod, snapshot, {"pods": 1} | {n: requests[n] for n in order if requests[n] > 0 and not self._ignores(n)}
+        )
 
     def pre_score(self, pod: Pod, snapshot: Snapshot) -> Scorer:
         return fit_scorer(pod, snapshot, self.args.scoring_strategy)

@@ -34,7 +34,10 @@ def _fewest(pods: list[PodInfo], pod: Pod, resource: str, shortfall: int) -> lis
     while shortfall > 0 and left:
         enough = [other for other in left if other.held[resource] >= shortfall]
         pick = (
-            min(enough, key=lambda p: (not p.pod.terminating, not p.pod.metadata.controller, p.priority, p.held[resource]))
+            min(
+                enough,
+                key=lambda p: (not p.pod.terminating, not p.pod.metadata.controller, p.priority, p.held[resource]),
+            )
             if enough
             else max(left, key=lambda p: p.held[resource])
         )
@@ -69,7 +72,9 @@ def _with_requests(spec: PodSpec, resource: str, sizes: dict[str, int]) -> PodSp
         requests = container.resources.requests | {resource: written(resource, sizes[container.name])}
         return replace(container, resources=replace(container.resources, requests=requests))
 
-    return replace(spec, containers=tuple(map(changed, spec.containers)), init_containers=tuple(map(changed, spec.init_containers)))
+    return replace(
+        spec, containers=tuple(map(changed, spec.containers)), init_containers=tuple(map(changed, spec.init_containers))
+    )
 
 
 def lower_request(spec: PodSpec, release: Release, resource: str, needed: int, free: int) -> Iterator[Remedy]:
@@ -95,9 +100,19 @@ def lower_request(spec: PodSpec, release: Release, resource: str, needed: int, f
         for side in ("requests", "limits") if is_scalar(resource) else ("requests",):
             edits.append(Edit("set", (*owner, "resources", side, resource), written(resource, size)))
     kept = max(0, free) / needed
-    cost = Cost.MILD if kept >= 0.75 else Cost.NOTABLE + 3 if kept >= 0.5 else Cost.HEAVY + 10 if kept >= 0.25 else Cost.DRASTIC + 10
+    cost = (
+        Cost.MILD
+        if kept >= 0.75
+        else Cost.NOTABLE + 3
+        if kept >= 0.5
+        else Cost.HEAVY + 10
+        if kept >= 0.25
+        else Cost.DRASTIC + 10
+    )
     what = listing(f"{name or 'the pod'} to {written(resource, size)}" for name, size in sizes.items())
-    risk = {"cpu": "is guaranteed less cpu", "memory": "is evicted sooner when memory runs short"}.get(resource, "must do with less")
+    risk = {"cpu": "is guaranteed less cpu", "memory": "is evicted sooner when memory runs short"}.get(
+        resource, "must do with less"
+    )
     yield Remedy(
         kind=LOWER,
         summary=f"Lower the {resource} request of {what}",

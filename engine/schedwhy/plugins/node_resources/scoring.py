@@ -26,7 +26,9 @@ def _columns(snapshot: Snapshot, resources: Sequence[Any], wanted: Amounts, non_
         if name in ("cpu", "memory", "ephemeral-storage") or (is_scalar(name) and wanted.get(name)):
             held = f"non-zero {name}" if non_zero and name in NON_ZERO else name
             requested = [0] * len(snapshot.nodes) if snapshot.scores_empty_nodes else snapshot.requested(held)
-            columns.append(_Column(resource.weight or 1, wanted.get(name, 0), requested, snapshot.nodes.allocatable(name)))
+            columns.append(
+                _Column(resource.weight or 1, wanted.get(name, 0), requested, snapshot.nodes.allocatable(name))
+            )
     return columns
 
 
@@ -79,7 +81,9 @@ class NodeResourcesBalancedAllocation(Plugin):
         columns = _columns(snapshot, resources, wanted, non_zero=False)
 
         def balance(node: int, copies: int = 1) -> int:
-            return _balance([min(1, (used[node] + own * copies) / size[node]) for _, own, used, size in columns if size[node]])
+            return _balance(
+                [min(1, (used[node] + own * copies) / size[node]) for _, own, used, size in columns if size[node]]
+            )
 
         def change(node: int) -> int:
             return 50 + (50 + balance(node) - balance(node, 0)) // 2

@@ -23,7 +23,9 @@ class PodTopologySpread(Plugin):
     def pre_score(self, pod: Pod, snapshot: Snapshot) -> Scorer | None:
         rules = constraints(pod, snapshot, self.args, SOFT)
         all_keys = bool(pod.spec.topology_spread_constraints) or self.args.defaulting_type == "List"
-        return SpreadScorer(snapshot, tallies(pod, snapshot, rules, all_keys, scoring=True), all_keys) if rules else None
+        return (
+            SpreadScorer(snapshot, tallies(pod, snapshot, rules, all_keys, scoring=True), all_keys) if rules else None
+        )
 
     def score_notes(self, pod: Pod, snapshot: Snapshot) -> Iterator[str]:
         if pod.spec.topology_spread_constraints:

@@ -46,18 +46,28 @@ def _default_selector(pod: Pod, snapshot: Snapshot) -> LabelSelector:
             labels |= controller.selector().match_labels
         else:
             extra = controller.selector().requirements
-    return LabelSelector(labels, tuple(rule for rule in extra if rule.values != (labels.get(rule.key),) or rule.operator != "In"))
+    return LabelSelector(
+        labels, tuple(rule for rule in extra if rule.values != (labels.get(rule.key),) or rule.operator != "In")
+    )
 
 
 def constraints(pod: Pod, snapshot: Snapshot, args: Any, mode: str) -> list[TopologySpreadConstraint]:
     """The pod's own or the default ones, with their final selectors."""
     if own := pod.spec.topology_spread_constraints:
         return [
-            replace(rule, label_selector=rule.label_selector and rule.label_selector.with_keys_of(pod.metadata.labels, rule.match_label_keys))
+            replace(
+                rule,
+                label_selector=rule.label_selector
+                and rule.label_selector.with_keys_of(pod.metadata.labels, rule.match_label_keys),
+            )
             for rule in own
             if rule.when_unsatisfiable == mode
         ]
-    defaults = [r for r in (args.default_constraints if args.defaulting_type == "List" else _SYSTEM) if r.when_unsatisfiable == mode]
+    defaults = [
+        r
+        for r in (args.default_constraints if args.defaulting_type == "List" else _SYSTEM)
+        if r.when_unsatisfiable == mode
+    ]
     if not defaults or (selector := _default_selector(pod, snapshot)).empty:
         return []
     return [replace(rule, label_selector=selector) for rule in defaults]
@@ -66,7 +76,9 @@ def constraints(pod: Pod, snapshot: Snapshot, args: Any, mode: str) -> list[Topo
 class Tally:
     """One constraint's count of pods, for every node that has its key."""
 
-    def __init__(self, pod: Pod, snapshot: Snapshot, rule: TopologySpreadConstraint, counted: NodeSet, per_node: bool) -> None:
+    def __init__(
+        self, pod: Pod, snapshot: Snapshot, rule: TopologySpreadConstraint, counted: NodeSet, per_node: bool
+    ) -> None:
         self.rule, self.key, self.selector = rule, rule.topology_key, rule.label_selector
         self.nodes, self.namespace, self.per_node = snapshot.nodes, pod.namespace, per_node
         # The nodes whose pods count, and whose domains can hold the minimum.
@@ -74,11 +86,15 @@ class Tally:
         self.keyed = self.nodes.having(self.key)
         self.own = int(self.selector is not None and self.selector.matches(pod.metadata.labels))
         eligible = set(members(counted))
-        self.matching = [other for other in snapshot.pods_matching(self.selector, self.namespace) if other.node in eligible]
+        self.matching = [
+            other for other in snapshot.pods_matching(self.selector, self.namespace) if other.node in eligible
+        ]
         counts: Counter[NodeSet] = Counter()
         for node, pods in Counter(other.node for other in self.matching if self.counts(other)).items():
             counts[self.domain(node)] += pods
-        self.levels: Levels = grouped([*((n, domain) for domain, n in counts.items()), (0, self.keyed & ~union(counts))])
+        self.levels: Levels = grouped(
+            [*((n, domain) for domain, n in counts.items()), (0, self.keyed & ~union(counts))]
+        )
 
     def domain(self, node: int) -> NodeSet:
         return self.keyed & 1 << node if self.per_node else self.nodes.domain_of(self.key, node)
@@ -102,7 +118,9 @@ class Tally:
         return next((count for count, nodes in self.levels.items() if nodes >> node & 1), 0)
 
 
-def tallies(pod: Pod, snapshot: Snapshot, rules: list[TopologySpreadConstraint], all_keys: bool = True, scoring: bool = False) -> list[Tally]:
+def tallies(
+    pod: Pod, snapshot: Snapshot, rules: list[TopologySpreadConstraint], all_keys: bool = True, scoring: bool = False
+) -> list[Tally]:
     nodes, result = snapshot.nodes, []
     keyed = nodes.all
     for rule in rules if all_keys else ():

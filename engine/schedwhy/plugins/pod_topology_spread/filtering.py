@@ -32,7 +32,11 @@ class MissingTopologyLabel(Evidence, frozen=True):
         return f"it must spread over {self.topology_key}, and that label is missing on {where}"
 
     def advice(self, node: str) -> Sequence[Advice]:
-        return [Advice(f"Give each node its true {self.topology_key} label", kubectl("get", "nodes", "-L", self.topology_key))]
+        return [
+            Advice(
+                f"Give each node its true {self.topology_key} label", kubectl("get", "nodes", "-L", self.topology_key)
+            )
+        ]
 
 
 class SkewExceeded(Evidence, frozen=True):
@@ -80,18 +84,30 @@ class _Constraint:
     def __init__(self, pod: Pod, snapshot: Snapshot, tally: Tally) -> None:
         self.pod, self.snapshot, self.tally, self.rule = pod, snapshot, tally, tally.rule
         wanted = self.rule.min_domains or 1
-        self.domains = sum(1 for nodes in snapshot.nodes.domains(tally.key).values() if nodes & tally.counted) if wanted > 1 else 1
+        self.domains = (
+            sum(1 for nodes in snapshot.nodes.domains(tally.key).values() if nodes & tally.counted) if wanted > 1 else 1
+        )
         self.too_few = not tally.counted or self.domains < wanted
         self._overview: tuple[Levels, dict[str, int], str | None] | None = None
 
     def minimum(self) -> int:
-        return 0 if self.too_few else min([count for count, nodes in self.tally.levels.items() if nodes & self.tally.counted])
+        return (
+            0
+            if self.too_few
+            else min([count for count, nodes in self.tally.levels.items() if nodes & self.tally.counted])
+        )
 
     def reject(self, among: NodeSet) -> Iterator[Rejection]:
         tally = self.tally
         if unlabelled := among & ~tally.keyed:
             evidence = MissingTopologyLabel(tally.key)
-            yield Rejection(unlabelled, Status.HOPELESS, f"{_REASON} (missing required label)", lambda node: evidence, self._without_key)
+            yield Rejection(
+                unlabelled,
+                Status.HOPELESS,
+                f"{_REASON} (missing required label)",
+                lambda node: evidence,
+                self._without_key,
+            )
         most = self.minimum() + self.rule.max_skew - tally.own
         if crowded := among & union([nodes for count, nodes in tally.levels.items() if count > most]):
             yield Rejection(crowded, Status.FAILED, _REASON, self._evidence, self._remedies)
@@ -111,7 +127,11 @@ class _Constraint:
     def _describe(self) -> tuple[dict[str, int], str | None]:
         tally, labels = self.tally, self.snapshot.nodes.labels
         if self._overview is None or self._overview[0] is not tally.levels:
-            counts = {labels[n][tally.key]: count for count in sorted(tally.levels) for n in members(tally.levels[count] & tally.counted)}
+            counts = {
+                labels[n][tally.key]: count
+                for count in sorted(tally.levels)
+                for n in members(tally.levels[count] & tally.counted)
+            }
             held = None
             if self.too_few:
                 held = f"with {plural(self.domains, 'domain')}, fewer than minDomains {self.rule.min_domains}, the minimum is 0"
@@ -123,23 +143,50 @@ class _Constraint:
     def _evidence(self, node: int) -> Evidence:
         tally = self.tally
         domain, count = self.snapshot.nodes.labels[node][tally.key], tally.count_at(node)
-        return SkewExceeded(tally.key, str(tally.selector), domain, count, tally.own, self.minimum(), self.rule.max_skew, *self._describe())
+        return SkewExceeded(
+            tally.key,
+            str(tally.selector),
+            domain,
+            count,
+            tally.own,
+            self.minimum(),
+            self.rule.max_skew,
+            *self._describe(),
+        )
 
     def _edit(self, kind: str, summary: str, cost: float, caveat: str, **fields: object) -> list[Remedy]:
         """A field set to None is removed. A profile's default constraint is not the pod's to edit."""
         path = "topologySpreadConstraints", Item({"topologyKey": self.tally.key, "whenUnsatisfiable": HARD})
-        edits = tuple(Edit("remove" if value is None else "set", (*path, name), value) for name, value in fields.items())
+        edits = tuple(
+            Edit("remove" if value is None else "set", (*path, name), value) for name, value in fields.items()
+        )
         summary = f"{summary} the spread over {self.tally.key}"
         own = self.pod.spec.topology_spread_constraints
         return [Remedy(kind=kind, summary=summary, cost=cost, caveat=caveat, edits=edits)] if own else []
 
     def _soften(self) -> list[Remedy]:
         caveat = "replicas may then crowd into one domain"
-        if any((r.topology_key, r.when_unsatisfiable) == (self.tally.key, SOFT) for r in self.pod.spec.topology_spread_constraints):
-            drop = Edit("remove", ("topologySpreadConstraints", Item({"topologyKey": self.tally.key, "whenUnsatisfiable": HARD})))
-            return [Remedy(kind="soften", summary=f"Drop the hard spread over {self.tally.key}", cost=Cost.NOTABLE, caveat=caveat, edits=(drop,))]
+        if any(
+            (r.topology_key, r.when_unsatisfiable) == (self.tally.key, SOFT)
+            for r in self.pod.spec.topology_spread_constraints
+        ):
+            drop = Edit(
+                "remove",
+                ("topologySpreadConstraints", Item({"topologyKey": self.tally.key, "whenUnsatisfiable": HARD})),
+            )
+            return [
+                Remedy(
+                    kind="soften",
+                    summary=f"Drop the hard spread over {self.tally.key}",
+                    cost=Cost.NOTABLE,
+                    caveat=caveat,
+                    edits=(drop,),
+                )
+            ]
         floor = {} if self.rule.min_domains is None else {"minDomains": None}
-        return self._edit("soften", "Set whenUnsatisfiable: ScheduleAnyway on", Cost.NOTABLE, caveat, **floor, whenUnsatisfiable=SOFT)
+        return self._edit(
+            "soften", "Set whenUnsatisfiable: ScheduleAnyway on", Cost.NOTABLE, caveat, **floor, whenUnsatisfiable=SOFT
+        )
 
     def _without_key(self, node: int) -> Iterator[Remedy]:
         yield from self._soften()
@@ -153,14 +200,22 @@ class _Constraint:
         unusable = self._unusable_minimum()
         if unusable and self.rule.node_taints_policy != "Honor":
             caveat = "domains that are tainted no longer count"
-            yield from self._edit("honor-taints", "Set nodeTaintsPolicy: Honor on", Cost.SLIGHT, caveat, nodeTaintsPolicy="Honor")
+            yield from self._edit(
+                "honor-taints", "Set nodeTaintsPolicy: Honor on", Cost.SLIGHT, caveat, nodeTaintsPolicy="Honor"
+            )
         if unusable and self.rule.node_affinity_policy == "Ignore":
             caveat = "domains outside the node affinity no longer count"
-            yield from self._edit("honor-affinity", "Set nodeAffinityPolicy: Honor on", Cost.SLIGHT, caveat, nodeAffinityPolicy="Honor")
+            yield from self._edit(
+                "honor-affinity", "Set nodeAffinityPolicy: Honor on", Cost.SLIGHT, caveat, nodeAffinityPolicy="Honor"
+            )
         if self.too_few and self.rule.min_domains and tally.counted:
             caveat = "fewer domains are guaranteed"
-            yield from self._edit("min-domains", f"Lower minDomains to {self.domains} on", Cost.MILD, caveat, minDomains=self.domains)
-        yield from self._edit("raise-skew", f"Raise maxSkew to {skew} on", Cost.MILD + 5, "replicas spread less evenly", maxSkew=skew)
+            yield from self._edit(
+                "min-domains", f"Lower minDomains to {self.domains} on", Cost.MILD, caveat, minDomains=self.domains
+            )
+        yield from self._edit(
+            "raise-skew", f"Raise maxSkew to {skew} on", Cost.MILD + 5, "replicas spread less evenly", maxSkew=skew
+        )
         yield from self._soften()
         here = [other for other in tally.matching if tally.domain(node) >> other.node & 1 and tally.counts(other)]
         yield from move_pods(self.snapshot, self.pod, here[: skew - self.rule.max_skew])

@@ -31,7 +31,9 @@ class SpreadScorer(Scorer):
             terms = [(count * weight + (tally.rule.max_skew - 1), nodes) for count, nodes in levels.items()]
             terms.append((0.0, ~tally.keyed))
             sums = grouped((total + term, these & those) for total, these in sums.items() for term, those in terms)
-        return grouped([*((round_half_up(total), nodes) for total, nodes in sums.items()), (UNSCORED, feasible & ~scored)])
+        return grouped(
+            [*((round_half_up(total), nodes) for total, nodes in sums.items()), (UNSCORED, feasible & ~scored)]
+        )
 
     def normalize(self, scores: Sequence[int]) -> Sequence[int]:
         low, high = min(scores), max(scores)

@@ -61,7 +61,11 @@ class Binder(FixedFilter):
 
     def _check_bound(self, claims: list[tuple[Volume, PersistentVolumeClaim]]) -> Iterator[Rejection]:
         reworded = self.snapshot.release.has(Behaviour.REWORDED_VOLUME_AFFINITY_REASON)
-        reason = "node(s) didn't match PersistentVolume's node affinity" if reworded else "node(s) had volume node affinity conflict"
+        reason = (
+            "node(s) didn't match PersistentVolume's node affinity"
+            if reworded
+            else "node(s) had volume node affinity conflict"
+        )
         remaining = self.nodes.all
         for source, claim in claims:
             volume = self.snapshot.get(PersistentVolume, claim.spec.volume_name)
@@ -74,13 +78,18 @@ class Binder(FixedFilter):
             if required := volume.spec.node_affinity.required:
                 outside = self.nodes.all & ~reach(volume, self.nodes)
                 rules = required.node_selector_terms[0].match_expressions if required.node_selector_terms else ()
-                evidence, remedies = partial(self._out_of_reach, claim, required), partial(reach_volume, self.snapshot, source, claim, rules)
+                evidence, remedies = (
+                    partial(self._out_of_reach, claim, required),
+                    partial(reach_volume, self.snapshot, source, claim, rules),
+                )
                 yield Rejection(outside, Status.HOPELESS, reason, evidence, remedies)
                 remaining &= ~outside
 
     def _out_of_reach(self, claim: PersistentVolumeClaim, required: NodeSelector, node: int) -> Evidence:
         keys = (rule.key for term in required.node_selector_terms for rule in term.match_expressions)
-        return VolumeOutOfReach(claim.name, claim.spec.volume_name, str(required), {key: self.nodes.labels[node].get(key) for key in keys})
+        return VolumeOutOfReach(
+            claim.name, claim.spec.volume_name, str(required), {key: self.nodes.labels[node].get(key) for key in keys}
+        )
 
     def _check_unbound(self) -> Iterator[Rejection]:
         remaining = self.nodes.all
@@ -88,7 +97,9 @@ class Binder(FixedFilter):
         for source, claim in self.unbound:
             if (selected := claim.metadata.annotations.get(SELECTED_NODE)) is not None:
                 others = remaining & ~self.nodes.named([selected])
-                yield self._no_volume(others, _NO_VOLUME, source, claim, f"it is already being provisioned for node {selected}")
+                yield self._no_volume(
+                    others, _NO_VOLUME, source, claim, f"it is already being provisioned for node {selected}"
+                )
                 remaining &= ~others
                 needs.append((source, claim, self.nodes.all))
         taken: dict[str, NodeSet] = {}
@@ -100,7 +111,9 @@ class Binder(FixedFilter):
             for rejection in self._check_provisioning(source, claim, unmatched & remaining):
                 if rejection.status is not Status.UNKNOWN:
                     remaining &= ~rejection.nodes
-                    doubt = rejection.nodes and unknown_without(self.snapshot, "find a volume for its claim", PersistentVolume)
+                    doubt = rejection.nodes and unknown_without(
+                        self.snapshot, "find a volume for its claim", PersistentVolume
+                    )
                     rejection = doubt._replace(nodes=rejection.nodes) if doubt else rejection
                 yield rejection
 
@@ -125,13 +138,17 @@ class Binder(FixedFilter):
         return [
             (room, self.nodes.meeting_all(room.node_topology.requirements))
             for room in self.snapshot.of(CSIStorageCapacity).values()
-            if room.storage_class_name == claim.storage_class and room.node_topology and (room.largest_volume or -1) >= claim.size
+            if room.storage_class_name == claim.storage_class
+            and room.node_topology
+            and (room.largest_volume or -1) >= claim.size
         ]
 
     def _check_provisioning(self, source: Volume, claim: PersistentVolumeClaim, nodes: NodeSet) -> Iterator[Rejection]:
         storage_class = self._class(claim)
         if not storage_class.provisions:
-            yield self._no_volume(nodes, _NO_VOLUME, source, claim, "no free volume suits, and the class has no provisioner")
+            yield self._no_volume(
+                nodes, _NO_VOLUME, source, claim, "no free volume suits, and the class has no provisioner"
+            )
             return
         terms = [
             NodeSelectorTerm(tuple(Requirement(rule.key, "In", rule.values) for rule in term.match_label_expressions))
@@ -140,24 +157,48 @@ class Binder(FixedFilter):
         if terms:
             allowed = NodeSelector(tuple(terms))
             outside = nodes & ~self.nodes.matching(allowed)
-            yield self._no_volume(outside, _NO_VOLUME, source, claim, f"the class provisions only in {allowed}", terms[0].match_expressions)
+            yield self._no_volume(
+                outside,
+                _NO_VOLUME,
+                source,
+                claim,
+                f"the class provisions only in {allowed}",
+                terms[0].match_expressions,
+            )
             nodes &= ~outside
         rooms = self._capacities(claim)
-        if doubt := unknown_without(self.snapshot, "check storage capacity", CSIDriver if rooms is None else CSIStorageCapacity):
+        if doubt := unknown_without(
+            self.snapshot, "check storage capacity", CSIDriver if rooms is None else CSIStorageCapacity
+        ):
             yield doubt._replace(nodes=nodes)
         elif rooms is not None:
             why = f"{storage_class.provisioner} reports no room for {show('storage', claim.size)} there"
             rules = rooms[0][0].node_topology.requirements if rooms and rooms[0][0].node_topology else ()
-            yield self._no_volume(nodes & ~union(where for _, where in rooms), "node(s) did not have enough free storage", source, claim, why, rules)
+            yield self._no_volume(
+                nodes & ~union(where for _, where in rooms),
+                "node(s) did not have enough free storage",
+                source,
+                claim,
+                why,
+                rules,
+            )
 
     def _no_volume(
-        self, nodes: NodeSet, reason: str, source: Volume, claim: PersistentVolumeClaim, why: str, rules: tuple[Requirement, ...] = ()
+        self,
+        nodes: NodeSet,
+        reason: str,
+        source: Volume,
+        claim: PersistentVolumeClaim,
+        why: str,
+        rules: tuple[Requirement, ...] = (),
     ) -> Rejection:
         def evidence(node: int) -> Evidence:
             passed_over = {}
             for volume in offered(claim, self.snapshot)[:_VOLUMES_NAMED]:
                 here = reach(volume, self.nodes) >> node & 1
-                elsewhere = "goes to another claim of the pod" if here else f"is in {volume.spec.node_affinity.required}"
+                elsewhere = (
+                    "goes to another claim of the pod" if here else f"is in {volume.spec.node_affinity.required}"
+                )
                 passed_over[volume.name] = unfit(volume, claim) or elsewhere
             return NoVolumeToBind(claim.name, claim.storage_class, claim.size, why, passed_over)
 

@@ -9,6 +9,7 @@ from schedwhy.api.quantity import show
 from schedwhy.api.selectors import NodeSelector, NodeSelectorTerm, equalities
 from schedwhy.api.storage import (
     BIND_COMPLETED,
+    PROVISIONED_BY,
     CSISource,
     ObjectReference,
     PersistentVolume,
@@ -41,7 +42,11 @@ def offered(claim: PersistentVolumeClaim, snapshot: Snapshot) -> list[Persistent
 
 def _reserved_for(volume: PersistentVolume, claim: PersistentVolumeClaim) -> bool:
     ref = volume.spec.claim_ref
-    return ref is not None and (ref.namespace, ref.name) == (claim.namespace, claim.name) and ref.uid in ("", claim.metadata.uid)
+    return (
+        ref is not None
+        and (ref.namespace, ref.name) == (claim.namespace, claim.name)
+        and ref.uid in ("", claim.metadata.uid)
+    )
 
 
 def unfit(volume: PersistentVolume, claim: PersistentVolumeClaim) -> str | None:
@@ -64,7 +69,11 @@ def unfit(volume: PersistentVolume, claim: PersistentVolumeClaim) -> str | None:
         return f"is {volume.status.phase}"
     if claim.spec.selector and not claim.spec.selector.matches(volume.metadata.labels):
         return f"does not match {claim.spec.selector}"
-    return None if set(claim.spec.access_modes) <= set(spec.access_modes) else f"offers only {', '.join(spec.access_modes)}"
+    return (
+        None
+        if set(claim.spec.access_modes) <= set(spec.access_modes)
+        else f"offers only {', '.join(spec.access_modes)}"
+    )
 
 
 def candidates(claim: PersistentVolumeClaim, snapshot: Snapshot) -> list[PersistentVolume]:
@@ -83,7 +92,7 @@ def provisioned(claim: PersistentVolumeClaim, provisioner: str, topology: Labels
         node_affinity=VolumeNodeAffinity(NodeSelector((NodeSelectorTerm(equalities(topology)),)) if topology else None),
         storage_class_name=claim.storage_class,
     )
-    return PersistentVolume(ObjectMeta(name), spec=spec)
+    return PersistentVolume(ObjectMeta(name, annotations={PROVISIONED_BY: provisioner}), spec=spec)
 
 
 def bind(claim: PersistentVolumeClaim, volume: PersistentVolume) -> tuple[PersistentVolumeClaim, PersistentVolume]:

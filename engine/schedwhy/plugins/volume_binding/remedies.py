@@ -36,9 +36,20 @@ def _late_classes(snapshot: Snapshot) -> list[StorageClass]:
 
 
 def supply_claim(pod: Pod, snapshot: Snapshot, volume: Volume, name: str) -> Iterator[Remedy]:
-    for similar in closest(name, (c.name for c in snapshot.in_namespace(PersistentVolumeClaim, pod.namespace)), cutoff=0.85):
-        summary, caveat = f"Use the existing claim {similar}", "only if the name is a typo: the claim may hold another pod's data"
-        yield Remedy(kind="correct-claim", summary=summary, cost=Cost.MILD + 2, caveat=caveat, edits=(_use_claim(volume, similar),))
+    for similar in closest(
+        name, (c.name for c in snapshot.in_namespace(PersistentVolumeClaim, pod.namespace)), cutoff=0.85
+    ):
+        summary, caveat = (
+            f"Use the existing claim {similar}",
+            "only if the name is a typo: the claim may hold another pod's data",
+        )
+        yield Remedy(
+            kind="correct-claim",
+            summary=summary,
+            cost=Cost.MILD + 2,
+            caveat=caveat,
+            edits=(_use_claim(volume, similar),),
+        )
     for option in _late_classes(snapshot):
         spec = ClaimSpec(("ReadWriteOnce",), VolumeResources({"storage": "1Gi"}), storage_class_name=option.name)
         yield Remedy(
@@ -57,11 +68,16 @@ def do_without(volume: Volume, claim: PersistentVolumeClaim) -> Remedy:
         summary=f"Use an emptyDir in place of claim {claim.name}",
         cost=Cost.LAST_RESORT + 10,
         caveat="the pod runs without that data, and keeps nothing it writes",
-        edits=(Edit("remove", (*path, "ephemeral" if volume.ephemeral else "persistentVolumeClaim")), Edit("set", (*path, "emptyDir"), {})),
+        edits=(
+            Edit("remove", (*path, "ephemeral" if volume.ephemeral else "persistentVolumeClaim")),
+            Edit("set", (*path, "emptyDir"), {}),
+        ),
     )
 
 
-def reach_volume(snapshot: Snapshot, volume: Volume, claim: PersistentVolumeClaim, rules: Sequence[Requirement], node: int) -> Iterator[Remedy]:
+def reach_volume(
+    snapshot: Snapshot, volume: Volume, claim: PersistentVolumeClaim, rules: Sequence[Requirement], node: int
+) -> Iterator[Remedy]:
     """For a node that lies outside the topology that `rules` describe."""
     if rules and all(rule.operator == "In" and rule.values and rule.key != HOSTNAME for rule in rules):
         yield add_node(snapshot, node, {rule.key: rule.values[0] for rule in rules})

@@ -1,0 +1,3 @@
+from schedwhy_cli.main import run
+
+run()

@@ -1,0 +1,73 @@
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from schedwhy_cli import options as o
+
+
+class Format(StrEnum):
+    TEXT = "text"
+    JSON = "json"
+    YAML = "yaml"
+    HTML = "html"
+
+
+Output = Annotated[Format, typer.Option("--output", "-o")]
+Pods = Annotated[list[str] | None, typer.Argument(metavar="[POD | NS/POD | KIND/NAME]...", show_default=False)]
+Node = Annotated[str | None, typer.Option(metavar="NAME", help="Show this node's whole trace.")]
+AllNamespaces = Annotated[
+    bool, typer.Option("--all-namespaces", "-A", help="Triage the pending pods of every namespace.")
+]
+
+
+def explain(
+    pods: Pods = None,
+    namespace: o.Namespace = None,
+    all_namespaces: AllNamespaces = False,
+    selector: Annotated[
+        str | None, typer.Option("--selector", "-l", metavar="SELECTOR", help="Only pending pods with these labels.")
+    ] = None,
+    node: Node = None,
+    verbose: o.Verbose = False,
+    output: Output = Format.TEXT,
+    dump: o.Dump = None,
+    assume_complete: o.AssumeComplete = False,
+    scheduler_config: o.SchedulerConfig = None,
+    kubernetes_version: o.KubernetesVersion = None,
+    feature_gates: o.FeatureGates = "",
+    call_extenders: o.CallExtenders = False,
+    kubeconfig: o.Kubeconfig = None,
+    context: o.Context = None,
+    timeout: o.Timeout = o.TIMEOUT,
+) -> None:
+    """Say why a pod is pending, and what would place it. With no pod, triage all that are pending."""
+    from schedwhy.errors import InputError
+    from schedwhy.questions import needs, subjects
+    from schedwhy.questions.triage import Report
+    from schedwhy.scheduler import Scheduler
+    from schedwhy_cli.render.explain import show_report
+    from schedwhy_cli.source import Source, settings
+
+    if pods and selector:
+        raise InputError("name pods or give --selector, not both")
+    labels = None
+    if selector:
+        from schedwhy.api.selector_syntax import parse_selector
+
+        labels = parse_selector(selector)
+    chosen = settings(assume_complete, scheduler_config, kubernetes_version, feature_gates, call_extenders)
+    store = Source(dump, kubeconfig, context, timeout, namespace).read(
+        lambda s: needs.for_explain(s, pods or []), call_extenders
+    )
+    if all_namespaces:
+        namespace, store.default_namespace = None, ""
+    scheduler = Scheduler(store, chosen)
+    if pods:
+        found = subjects.resolve(scheduler.snapshot, pods, namespace)
+    else:
+        found = subjects.pending_pods(scheduler.snapshot, namespace or store.default_namespace or None, labels)
+    number = None if node is None else subjects.node_number(scheduler.snapshot, node)
+    report = Report(scheduler, found, triage=not pods)
+    show_report(report, output, number, verbose)
+    raise typer.Exit(report.exit_status)

@@ -1,0 +1,1 @@
+"""Results, turned into text, JSON, Markdown, HTML and SARIF."""

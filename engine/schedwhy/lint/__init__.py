@@ -1,0 +1,1 @@
+"""Static checks on the scheduling fields of manifests."""

@@ -1,0 +1,42 @@
+"""`lint --expr`: what one selector admits."""
+
+from msgspec import Struct
+
+from schedwhy.api.selector_syntax import parse_requirements
+from schedwhy.cluster.node_index import NodeIndex
+from schedwhy.cluster.nodeset import members
+from schedwhy.errors import InputError
+from schedwhy.lint import solver
+from schedwhy.words import listing
+
+
+class Verdict(Struct, frozen=True):
+    expression: str
+    admits: dict[str, str]
+    example: str | None
+    problems: list[str]
+    redundant: list[str]
+    # None without a cluster.
+    nodes: list[str] | None
+
+
+def check_expression(text: str, nodes: NodeIndex | None) -> Verdict:
+    rules = parse_requirements(text)
+    if not rules:
+        raise InputError("--expr: the expression is empty")
+    problems = [
+        f"{rule} needs a whole number that is not negative, so it matches nothing." for rule in rules if not rule.parses
+    ]
+    if not problems and (core := solver.conflict(rules)):
+        problems.append(f"No label meets {listing(map(str, core), 9)}.")
+    example = None if problems else solver.witness(rules)
+    others = (rules[:position] + rules[position + 1 :] for position in range(len(rules)))
+    redundant = [str(rule) for rule, rest in zip(rules, others, strict=True) if example and solver.implies(rest, rule)]
+    matching = (
+        None if nodes is None else [] if problems else [nodes.names[node] for node in members(nodes.meeting_all(rules))]
+    )
+    admits = {
+        key: solver.describe(own) if all(rule.parses for rule in own) else "nothing"
+        for key, own in solver.by_key(rules).items()
+    }
+    return Verdict(text, admits, solver.show(example) if example else None, problems, redundant, matching)

@@ -1,0 +1,141 @@
+from collections.abc import Iterable, Iterator
+from functools import cache, lru_cache
+from typing import Any
+
+import msgspec
+from jsonschema import Draft202012Validator, ValidationError
+
+from schedwhy.api.untyped import Path, at
+from schedwhy.lint.rule import ERROR, Context, Issue, Rule
+from schedwhy.lint.subjects import PodSubject, VolumeSubject
+from schedwhy.schemas import scheduling
+from schedwhy.schemas.scheduling import CONTAINER_FIELDS, POD_FIELDS, SCHEDULING_FIELDS, Schema
+from schedwhy.versions import Behaviour
+from schedwhy.words import closest, did_you_mean
+
+_SCHEMAS: dict[str, Schema] = {
+    **POD_FIELDS,
+    **CONTAINER_FIELDS,
+    "selector": scheduling.LABEL_SELECTOR,
+    "labels": scheduling.LABELS,
+    "nodeAffinity": scheduling.VOLUME_NODE_AFFINITY,
+}
+_HOMES = dict.fromkeys(SCHEDULING_FIELDS, "in the pod's spec, beside containers") | {
+    **dict.fromkeys(("nodeAffinity", "podAffinity", "podAntiAffinity"), "under affinity"),
+    **dict.fromkeys(("requests", "limits"), "under resources"),
+    "matchLabels": "in a labelSelector",
+    "podAffinityTerm": "in a preferred term",
+    "weight": "in a preferred term",
+}
+_TYPES = {
+    "string": "a string",
+    "integer": "an integer",
+    "boolean": "true or false",
+    "array": "a list",
+    "object": "a map",
+}
+
+
+def _unknown(path: Path, name: str, known: Iterable[str]) -> Issue:
+    known = list(known)
+    hint = did_you_mean(name, known)
+    if name in _HOMES and not closest(name, known, cutoff=0.9):
+        hint = f" It belongs {_HOMES[name]}."
+    elif not hint and "matchLabels" in known:
+        hint = " Labels go under matchLabels."
+    return Issue((*path, name), f"Unknown field {name}.{hint}")
+
+
+def _issues(error: ValidationError) -> list[Issue]:
+    path, schema, value = tuple(error.absolute_path), error.schema, error.instance
+    assert isinstance(schema, dict)
+    if error.validator == "additionalProperties" and isinstance(value, dict):
+        return [_unknown(path, name, schema["properties"]) for name in value if name not in schema["properties"]]
+    found = msgspec.json.encode(value).decode()[:60]
+    if "pattern" in schema:
+        return [
+            Issue(
+                path,
+                f"{found} is not a quantity such as 500m, 2 or 1.5Gi. The suffixes are m, k, M, G, Ki, Mi, Gi and so on.",
+            )
+        ]
+    if error.validator != "type":
+        return [Issue(path, f"{found} is out of range.")]
+    wanted = schema["type"][0]
+    if wanted == "string" and not isinstance(value, dict | list):
+        return [Issue(path, f"Must be a string, but YAML reads this as {found}. Put it in quotes.")]
+    return [Issue(path, f"Must be {_TYPES[wanted]}, not {found}.")]
+
+
+@cache
+def _validator(field: str) -> Draft202012Validator:
+    return Draft202012Validator(_SCHEMAS[field])
+
+
+@lru_cache(maxsize=4096)
+def _shape(field: str, value: bytes) -> list[Issue]:
+    """Manifests repeat the same blocks, and validation is the slowest step."""
+    return [issue for error in _validator(field).iter_errors(msgspec.json.decode(value)) for issue in _issues(error)]
+
+
+def _validated(path: Path, field: str, value: Any) -> Iterator[Issue]:
+    if _SCHEMAS[field]:
+        yield from (issue._replace(path=(*path, *issue.path)) for issue in _shape(field, msgspec.json.encode(value)))
+
+
+def _fields(path: Path, values: Any, known: dict[str, Schema], strict: bool) -> Iterator[Issue]:
+    """A custom resource's template may have fields of its own, so only near misses count there."""
+    for name, value in values.items() if isinstance(values, dict) else ():
+        if name in known:
+            yield from _validated((*path, name), name, value)
+        elif strict or closest(name, known, cutoff=0.9):
+            yield _unknown(path, name, known)
+
+
+def _pod(subject: PodSubject, context: Context) -> Iterator[Issue]:
+    base, raw, document = subject.base, subject.raw, subject.document
+    yield from _fields(base, raw, POD_FIELDS, subject.built_in)
+    if "resources" in raw and not context.release.has(Behaviour.API_HAS_POD_LEVEL_RESOURCES):
+        yield Issue(
+            (*base, "resources"),
+            f"Kubernetes {context.release} has no pod-level resources; they belong in each container.",
+        )
+    for name in ("containers", "initContainers"):
+        if not isinstance(raw.get(name), list | None):
+            yield Issue((*base, name), "Must be a list.")
+            continue
+        for position, container in enumerate(raw.get(name) or ()):
+            yield from _fields((*base, name, position), container, CONTAINER_FIELDS, subject.built_in)
+    labels = (*base[:-1], "metadata", "labels")
+    yield from _validated(labels, "labels", at(document, labels))
+    if subject.built_in:
+        for outer in (base[:depth] for depth in range(len(base))):
+            yield from (_unknown(outer, name, ()) for name in at(document, outer) if name in _HOMES)
+        if not subject.is_pod and subject.kind != "ReplicationController":
+            yield from _validated(("spec", "selector"), "selector", at(document, ("spec", "selector")))
+
+
+def check(subject: PodSubject | VolumeSubject, context: Context) -> Iterator[Issue]:
+    if isinstance(subject, PodSubject):
+        issues, rejected = _pod(subject, context), subject.built_in
+    else:
+        path = "spec", "nodeAffinity"
+        issues, rejected = _validated(path, "nodeAffinity", at(subject.document, path)), True
+    return (issue._replace(rejected=rejected, from_top=True) for issue in issues)
+
+
+RULE = Rule(
+    id="invalid-field",
+    severity=ERROR,
+    summary="A scheduling field is misspelt, misplaced or of the wrong type.",
+    why="kubectl apply refuses the object. With validation off, the server drops an unknown field, and the pod "
+    "silently runs without it.",
+    bad="""\
+nodeselector: {disk: ssd}
+""",
+    good="""\
+nodeSelector: {disk: ssd}
+""",
+    check=check,
+    applies_to=(PodSubject, VolumeSubject),
+)

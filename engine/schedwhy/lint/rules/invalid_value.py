@@ -1,0 +1,77 @@
+from collections.abc import Iterator
+
+from schedwhy.admission.defaults import with_defaults
+from schedwhy.api.selectors import LabelSelector
+from schedwhy.api.untyped import at
+from schedwhy.lint import validation
+from schedwhy.lint.resource_validation import resource_faults
+from schedwhy.lint.rule import ERROR, Context, Issue, Rule
+from schedwhy.lint.subjects import PodSubject, VolumeSubject, lenient
+from schedwhy.lint.validation import Faults, placement_faults
+from schedwhy.versions import Behaviour
+
+
+def _spec_faults(subject: PodSubject, context: Context, as_pod: bool) -> Faults:
+    spec = with_defaults(subject.spec, context.release) if as_pod else subject.spec
+    yield from placement_faults(spec, subject.labels, context.release, as_pod)
+    yield from resource_faults(spec, context.release)
+
+
+def _workload_faults(subject: PodSubject) -> Faults:
+    yield from validation.labels((*subject.base[:-1], "metadata", "labels"), subject.labels)
+    raw = at(subject.document, ("spec", "selector"))
+    if raw is not None and subject.kind in ("Deployment", "ReplicaSet", "StatefulSet", "DaemonSet"):
+        selector = lenient(raw, LabelSelector)
+        yield from validation.label_selector(("spec", "selector"), selector)
+        if not selector.matches(subject.labels):
+            yield ("spec", "selector"), f"The selector {selector} does not match the template's labels."
+
+
+def _volume_faults(subject: VolumeSubject, context: Context) -> Faults:
+    spec, path = subject.volume.spec, ("spec", "nodeAffinity")
+    required = spec.node_affinity.required
+    if (spec.local or at(subject.document, path) is not None) and not (required and required.node_selector_terms):
+        yield path, "The volume needs nodeAffinity.required with at least one term."
+    strict = context.release.has(Behaviour.API_VALIDATES_NODE_AFFINITY_VALUES)
+    for position, term in enumerate(required.node_selector_terms if required else ()):
+        yield from validation.node_term((*path, "required", "nodeSelectorTerms", position), term, strict)
+
+
+def check(subject: PodSubject | VolumeSubject, context: Context) -> Iterator[Issue]:
+    if isinstance(subject, VolumeSubject):
+        yield from (Issue(*fault, rejected=True) for fault in _volume_faults(subject, context))
+        return
+    yield from (Issue(*fault, rejected=subject.built_in, from_top=True) for fault in _workload_faults(subject))
+    faults = list(_spec_faults(subject, context, as_pod=True))
+    at_once = set(
+        faults
+        if subject.is_pod
+        else _spec_faults(subject, context, as_pod=False)
+        if faults and subject.built_in
+        else ()
+    )
+    for path, message in faults:
+        rejected = (path, message) in at_once
+        yield Issue(
+            path,
+            message if rejected else f"{message} The {subject.kind} is accepted, but its pods are refused.",
+            rejected=rejected,
+        )
+
+
+RULE = Rule(
+    id="invalid-value",
+    severity=ERROR,
+    summary="The API server refuses the value of a scheduling field.",
+    why="Some values pass in a template and fail only in a pod. The workload is then accepted, and never gets a pod.",
+    bad="""\
+tolerations:
+- {key: gpu, operator: Exists, value: "yes"}
+""",
+    good="""\
+tolerations:
+- {key: gpu, operator: Exists}
+""",
+    check=check,
+    applies_to=(PodSubject, VolumeSubject),
+)

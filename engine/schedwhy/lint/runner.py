@@ -1,0 +1,146 @@
+"""Run the rules over files."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from msgspec import Struct
+
+from schedwhy.api.untyped import Path, at, dotted
+from schedwhy.errors import InputError
+from schedwhy.lint.configuration import Configuration
+from schedwhy.lint.rule import ERROR, INFO, WARNING, Context
+from schedwhy.lint.rules import RULES, named
+from schedwhy.lint.subjects import PodSubject, Subject, subjects
+from schedwhy.scheduler import Scheduler, Settings
+from schedwhy.sources.dumps import mistake
+from schedwhy.sources.layouts import holds_objects
+from schedwhy.sources.streams import File, Walker, reading, utf8
+from schedwhy.sources.yaml_reader import Document, documents
+from schedwhy.versions import DEFAULT_VERSION, release
+
+IGNORE_ANNOTATION = "schedwhy/ignore"
+_FAILING = {ERROR: {ERROR}, WARNING: {ERROR, WARNING}, INFO: {ERROR, WARNING, INFO}, "never": set()}
+
+
+class Finding(Struct, frozen=True, rename="camel"):
+    rule: str
+    severity: str
+    rejected_by_api: bool
+    file: str
+    line: int
+    column: int
+    object: str
+    field: str
+    message: str
+    suggestion: str | None
+    excerpt: str
+
+
+def _objects(value: Any, path: Path = ()) -> Iterator[tuple[Path, dict[str, Any]]]:
+    """The items of a typed list take their kind from it."""
+    kind = at(value, ("kind",))
+    if isinstance(value, list):
+        for position, item in enumerate(value):
+            yield from _objects(item, (*path, position))
+    elif isinstance(kind, str) and kind.endswith("List") and isinstance(value.get("items"), list):
+        typed = {"kind": kind.removesuffix("List")} if kind != "List" else {}
+        yield from _objects([typed | item for item in value["items"] if isinstance(item, dict)], (*path, "items"))
+    elif isinstance(kind, str):
+        yield path, value
+
+
+def _ignored(subject: Subject) -> set[str]:
+    holders = [("metadata",), (*subject.base[:-1], "metadata")]
+    texts = (at(subject.document, (*holder, "annotations", IGNORE_ANNOTATION)) for holder in holders)
+    return {name.strip() for text in texts if isinstance(text, str) for name in text.split(",")}
+
+
+class Linter:
+    def __init__(self, configuration: Configuration, settings: Settings, cluster: Scheduler | None = None) -> None:
+        version = (
+            cluster.snapshot.release
+            if cluster
+            else release(settings.kubernetes_version or DEFAULT_VERSION, settings.feature_gates)
+        )
+        nodes = cluster.snapshot.nodes if cluster and cluster.snapshot.nodes.all else None
+        self.context = Context(version, configuration, nodes)
+        chosen, ignored = list(map(named, configuration.select)) or RULES, list(map(named, configuration.ignore))
+        self.rules = [
+            rule for rule in dict.fromkeys(chosen) if rule not in ignored and (nodes or not rule.needs_cluster)
+        ]
+        self.findings: list[Finding] = []
+        self.errors: list[str] = []
+        self.warnings = [
+            *version.warnings,
+            *["The cluster has no nodes, so its rules were skipped."] * bool(cluster and not nodes),
+        ]
+        self.objects = 0
+
+    @property
+    def exit_status(self) -> int:
+        failing = _FAILING[self.context.configuration.fail_on]
+        return 2 if self.errors else int(any(finding.severity in failing for finding in self.findings))
+
+    def lint_source(self, source: str) -> None:
+        """A broken file is recorded, and the others are still linted."""
+        walker = Walker(source)
+        try:
+            with reading(walker.name):
+                for file in walker:
+                    if not file.path or holds_objects(file):
+                        self._lint_file(file)
+        except InputError as error:
+            self.errors.append(str(error))
+
+    def _lint_file(self, file: File) -> None:
+        try:
+            if file.stream.peek(4096).strip() and (cause := mistake(file)):
+                raise InputError(f"{file.name}:1: {cause}")
+            with reading(file.name):
+                self.lint_text(file.name, utf8(file.stream.rest(), file.name))
+        except InputError as error:
+            self.errors.append(str(error))
+
+    def lint_text(self, name: str, text: bytes) -> None:
+        # JSON lines become YAML documents on the same lines.
+        stream = re.sub(rb"(?<=\})(\r?\n)(?=\{)", rb"\1--- ", text) if text.startswith(b"{") else text
+        found: list[tuple[Document, Path, Subject]] = []
+        for document in documents(stream, name, positions=True):
+            for path, value in _objects(document.value):
+                self.objects += 1
+                found += [(document, path, subject) for subject in subjects(value)]
+        neighbours = [subject.labels for _, _, subject in found if isinstance(subject, PodSubject)]
+        lines = text.split(b"\n")
+        findings: list[Finding] = []
+        for document, path, subject in found:
+            if isinstance(subject, PodSubject):
+                subject.neighbours = neighbours
+            findings += self._check(name, lines, document, path, subject)
+        self.findings += sorted(dict.fromkeys(findings), key=lambda finding: (finding.line, finding.column))
+
+    def _check(
+        self, name: str, lines: list[bytes], document: Document, prefix: Path, subject: Subject
+    ) -> Iterator[Finding]:
+        ignored = _ignored(subject)
+        for rule in self.rules:
+            if not isinstance(subject, rule.applies_to) or rule.id in ignored or "all" in ignored:
+                continue
+            for issue in rule.check(subject, self.context):
+                path = issue.path if issue.from_top else (*subject.base, *issue.path)
+                line, column = document.locate((*prefix, *path))
+                excerpt = lines[min(line, len(lines)) - 1][:400].decode(errors="replace").rstrip()
+                severity = issue.severity or rule.severity
+                yield Finding(
+                    rule.id,
+                    severity,
+                    issue.rejected,
+                    name,
+                    line,
+                    column,
+                    subject.title,
+                    dotted(path),
+                    issue.message,
+                    issue.suggestion,
+                    excerpt,
+                )

@@ -1,0 +1,173 @@
+"""The things in a document that rules look at."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any, NamedTuple, TypeVar
+
+import msgspec
+
+from schedwhy.api.affinity import PREFERRED, REQUIRED, PodAffinityTerm
+from schedwhy.api.kinds import kind_of
+from schedwhy.api.meta import Labels
+from schedwhy.api.pod import Container, Pod, PodSpec
+from schedwhy.api.selectors import NodeSelectorTerm, Requirement, equalities
+from schedwhy.api.storage import PersistentVolume
+from schedwhy.api.untyped import Path, at, convert
+from schedwhy.api.workloads import Workload
+
+T = TypeVar("T")
+NODE_AFFINITY: Path = ("affinity", "nodeAffinity")
+_DEEPEST_TEMPLATE = 6
+
+
+def lenient(value: Any, to: type[T]) -> T:
+    """Typed, without the fields that do not decode. The shape rule reports those."""
+    fields = value if isinstance(value, dict) else {}
+
+    def decodes(part: dict[str, Any]) -> bool:
+        try:
+            convert(part, to)
+        except msgspec.ValidationError:
+            return False
+        return True
+
+    try:
+        return convert(fields, to)
+    except msgspec.ValidationError:
+        return convert({key: item for key, item in fields.items() if decodes({key: item})}, to)
+
+
+class Subject:
+    """One object. `base` leads from the object to the part that is checked, and rules report paths below it."""
+
+    def __init__(self, document: dict[str, Any], base: Path = ()) -> None:
+        self.document, self.base = document, base
+        self.kind = str(document.get("kind"))
+        self.name = str(at(document, ("metadata", "name")) or at(document, ("metadata", "generateName")) or "")
+        self.namespace = str(at(document, ("metadata", "namespace")) or "")
+
+    @property
+    def title(self) -> str:
+        namespace = self.namespace or ("default" if isinstance(self, PodSubject) else "")
+        return "/".join(filter(None, [self.kind, namespace, self.name]))
+
+
+class ConfigSubject(Subject):
+    pass
+
+
+class VolumeSubject(Subject):
+    @cached_property
+    def volume(self) -> PersistentVolume:
+        return lenient(self.document, PersistentVolume)
+
+
+class NodeTerm(NamedTuple):
+    path: Path
+    term: NodeSelectorTerm
+    required: bool
+
+    @property
+    def rules(self) -> tuple[Requirement, ...]:
+        return self.term.match_expressions
+
+    @property
+    def parses(self) -> bool:
+        return all(rule.parses for rule in self.rules)
+
+
+class PodTerm(NamedTuple):
+    path: Path
+    term: PodAffinityTerm
+    required: bool
+    anti: bool
+
+
+def node_terms(spec: PodSpec) -> list[NodeTerm]:
+    rules = spec.affinity.node_affinity
+    required = enumerate(rules.required.node_selector_terms if rules.required else ())
+    terms = [NodeTerm((*NODE_AFFINITY, REQUIRED, "nodeSelectorTerms", i), term, True) for i, term in required]
+    return terms + [
+        NodeTerm((*NODE_AFFINITY, PREFERRED, i, "preference"), w.preference, False)
+        for i, w in enumerate(rules.preferred)
+    ]
+
+
+def pod_terms(spec: PodSpec) -> list[PodTerm]:
+    terms = []
+    for name, side in (
+        ("podAffinity", spec.affinity.pod_affinity),
+        ("podAntiAffinity", spec.affinity.pod_anti_affinity),
+    ):
+        anti = name == "podAntiAffinity"
+        terms += [PodTerm(("affinity", name, REQUIRED, i), term, True, anti) for i, term in enumerate(side.required)]
+        wishes = enumerate(side.preferred)
+        terms += [
+            PodTerm(("affinity", name, PREFERRED, i, "podAffinityTerm"), w.pod_affinity_term, False, anti)
+            for i, w in wishes
+        ]
+    return terms
+
+
+def containers(spec: PodSpec) -> list[tuple[Path, Container]]:
+    lists = ("containers", spec.containers), ("initContainers", spec.init_containers)
+    return [((name, i), container) for name, own in lists for i, container in enumerate(own)]
+
+
+class PodSubject(Subject):
+    """A pod's spec, or a template's."""
+
+    def __init__(self, document: dict[str, Any], base: Path, built_in: bool) -> None:
+        super().__init__(document, base)
+        self.raw: dict[str, Any] = at(document, base)
+        # The API server validates a built-in kind's template, but not one inside a custom resource.
+        self.built_in, self.is_pod = built_in, built_in and self.kind == "Pod"
+        self.spec = lenient(self.raw, PodSpec)
+        labels = at(document, (*base[:-1], "metadata", "labels"))
+        self.labels: Labels = (
+            {key: "" if v is None else str(v) for key, v in labels.items()} if isinstance(labels, dict) else {}
+        )
+        self.node_terms, self.pod_terms = node_terms(self.spec), pod_terms(self.spec)
+        self.node_selector = equalities(self.spec.node_selector or {})
+        # The labels of the other pods in the same file.
+        self.neighbours: list[Labels] = []
+
+    @property
+    def required_terms(self) -> list[NodeTerm]:
+        return [term for term in self.node_terms if term.required]
+
+    @property
+    def replicas(self) -> int:
+        count = at(self.document, ("spec", "parallelism" if self.kind == "Job" else "replicas"))
+        return count if isinstance(count, int) else 1
+
+    def repels_itself(self) -> list[PodTerm]:
+        """Required anti-affinity terms that match the workload's own pods."""
+        own = (t for t in self.pod_terms if t.anti and t.required and not t.term.mismatch_label_keys)
+        local = (t for t in own if not t.term.namespaces or (self.namespace or "default") in t.term.namespaces)
+        return [t for t in local if t.term.label_selector and t.term.label_selector.matches(self.labels)]
+
+
+def _templates(value: Any, path: Path) -> Iterator[Path]:
+    """Within a custom resource: every `spec` that has containers."""
+    if len(path) > _DEEPEST_TEMPLATE or not isinstance(value, dict | list):
+        return
+    if len(path) > 1 and path[-1] == "spec" and isinstance(at(value, ("containers",)), list):
+        yield path
+        return
+    for step, inner in value.items() if isinstance(value, dict) else enumerate(value):
+        yield from _templates(inner, (*path, step))
+
+
+def subjects(document: dict[str, Any]) -> Iterator[Subject]:
+    kind = kind_of(document.get("kind"), document.get("apiVersion"))
+    if kind is Pod or (kind and issubclass(kind, Workload)):
+        base: Path = (*getattr(kind, "template_path", ()), "spec")
+        if isinstance(at(document, base), dict):
+            yield PodSubject(document, base, built_in=True)
+    elif kind is PersistentVolume:
+        yield VolumeSubject(document)
+    elif document.get("kind") in ("KubeSchedulerConfiguration", "Policy", "ConfigMap"):
+        yield ConfigSubject(document)
+    elif kind is None and document.get("kind") != "CustomResourceDefinition":
+        yield from (PodSubject(document, path, built_in=False) for path in _templates(document.get("spec"), ("spec",)))

@@ -1,0 +1,1 @@
+"""JSON Schemas for the scheduling fields of Kubernetes objects."""
