@@ -17,7 +17,7 @@ class Refusal(Exception):
         self.field, self.cause = field, cause
 
 
-class Strict(Struct, rename="camel", forbid_unknown_fields=True, frozen=True):
+class Strict(Struct, rename="camel", forbid_unknown_fields=True, omit_defaults=True, frozen=True):
     pass
 
 

@@ -149,12 +149,12 @@ class _Merge:
             field = f"{self.where}.plugins.{point}.enabled[{position}].name"
             if name in enabled[:position]:
                 raise Refusal(field, f"{name} is enabled twice")
-            if registry.is_default(name) and point not in registry.points_of(self._plugin(name)):
+            if registry.is_default(name) and point not in registry.points_of(self._plugin(name), self.release):
                 raise Refusal(field, f"{name} does not extend {point}")
         inherited = [
             e.name
             for e in multi_point
-            if disabled.isdisjoint((e.name, "*")) and point in registry.points_of(self._plugin(e.name))
+            if disabled.isdisjoint((e.name, "*")) and point in registry.points_of(self._plugin(e.name), self.release)
         ]
         return list(dict.fromkeys([*(name for name in enabled if name in inherited), *inherited, *enabled]))
 

@@ -106,14 +106,15 @@ def instantiate(name: str, args: Any) -> Plugin:
     return NotInstalled(name)
 
 
-def points_of(plugin: Plugin) -> tuple[str, ...]:
+def points_of(plugin: Plugin, release: Release) -> tuple[str, ...]:
     overridden = (
         p
         for method, points in _METHODS.items()
         if getattr(type(plugin), method) is not getattr(Plugin, method)
         for p in points
     )
-    return (plugin.points or tuple(overridden)) + _LATER_POINTS.get(plugin.name, ())
+    scores = ("score",) if plugin.name == "DynamicResources" and release.has(Behaviour.DEVICE_SCORES) else ()
+    return (plugin.points or tuple(overridden)) + scores + _LATER_POINTS.get(plugin.name, ())
 
 
 def is_default(name: str) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Hashable
 from typing import NamedTuple
 
 from schedwhy.api.pod import Pod
+from schedwhy.api.requests import is_scalar
 from schedwhy.api.selectors import equalities
 from schedwhy.diagnosis.groups import Group, subject
 from schedwhy.framework.evidence import Evidence, Stage
@@ -25,6 +26,8 @@ def _stage(group: Group) -> Stage:
 def _scope(pod: Pod, stage: Stage) -> str:
     if stage is Stage.ROOM:
         return "that it may use"
+    if any(is_scalar(name) for container in pod.spec.all_containers for name in container.resources.requests):
+        return "of the kind that it asks for"
     if pod.spec.affinity.node_affinity.required or not pod.spec.node_selector:
         return "that its node affinity allows"
     return f"with {','.join(map(str, equalities(pod.spec.node_selector)))}"

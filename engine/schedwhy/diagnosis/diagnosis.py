@@ -13,7 +13,7 @@ from schedwhy.diagnosis.evictions import why_no_preemption
 from schedwhy.diagnosis.groups import Group, grouped_nodes
 from schedwhy.diagnosis.trace import Trace, Verdict
 from schedwhy.framework.cycle import Outcome
-from schedwhy.framework.evidence import Advice, Evidence, MissingData, kubectl, lacking
+from schedwhy.framework.evidence import Advice, Evidence, MissingData, Stage, kubectl, lacking
 from schedwhy.framework.filtering import nodes_with
 from schedwhy.framework.interface import Status
 from schedwhy.scheduler import Scheduler
@@ -29,6 +29,8 @@ class Diagnosis:
         self.cycle = scheduler.cycle(pod, snapshot)
         self.decision = self.cycle.decide(among, sample=quick)
         self.trace = Trace(self.cycle, self.decision)
+        # Nodes that no fix may use, such as those being drained.
+        self.off_limits: NodeSet = 0
         self.served = scheduler.serves(pod)
         self.outcome = self.decision.outcome if self.served else Outcome.UNKNOWN
 
@@ -184,9 +186,7 @@ class Diagnosis:
         # A nearby node's trouble is worth a mention, but it does not lead.
         near = (
             (peers[0], group.nodes[0])
-            for group in self.groups[:3]
-            for peers in group.problems
-            if len(group.problems) == 1
+            for group in self.groups[:3] for peers in group.problems if len(group.problems) == 1 and peers[0].stage is not Stage.SELECTION
         )
         for evidence, node in near:
             steps += [

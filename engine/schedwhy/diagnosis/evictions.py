@@ -8,21 +8,21 @@ from schedwhy.words import listing, plural
 _COMPARED = 3
 
 
-def _why_not(rival: Candidate, choice: Candidate, name: str) -> str:
+def _why_not(rival: Candidate, choice: Candidate) -> str:
     ours, theirs = choice.rank(), rival.rank()
     if theirs[0] > ours[0]:
         return (
-            f"{name} would break budget {listing(rival.budgets)}"
+            f"would break budget {listing(rival.budgets)}"
             if rival.budgets
-            else f"{name} would break more budgets"
+            else "would break more budgets"
         )
     if theirs[1] > ours[1]:
-        return f"{name} would lose a more important pod ({rival.victims[0].key}, priority {theirs[1]})"
+        return f"would lose a more important pod ({rival.victims[0].key}, priority {theirs[1]})"
     if theirs[2:] > ours[2:]:
-        return f"{name} would lose {'more pods' if theirs[3] > ours[3] else 'pods of higher priority in sum'}"
+        return f"would lose {'more pods' if theirs[3] > ours[3] else 'pods of higher priority in sum'}"
     if rival.earliest_start() != choice.earliest_start():
-        return f"{name} would lose a pod that has run for longer"
-    return f"{name} is just as good, so the real choice can differ"
+        return "would lose a pod that has run for longer"
+    return "would do just as well, so the real choice can differ"
 
 
 def choice_reasons(trace: Trace) -> list[str]:
@@ -30,9 +30,10 @@ def choice_reasons(trace: Trace) -> list[str]:
     if not attempt or not choice:
         return []
     rivals = [candidate for candidate in attempt.ranked() if candidate is not choice]
-    reasons = [_why_not(rival, choice, names[rival.node]) for rival in rivals[:_COMPARED]] or [
-        "no other node has room after evictions"
-    ]
+    losers: dict[str, list[str]] = {}
+    for rival in rivals:
+        losers.setdefault(_why_not(rival, choice), []).append(names[rival.node])
+    reasons = [f"{listing(nodes, 1)} {why}" for why, nodes in losers.items()][:_COMPARED] or ["no other node has room after evictions"]
     if choice.budgets:
         reasons.append(f"it breaks budget {listing(choice.budgets)}, as no node does better")
     return reasons

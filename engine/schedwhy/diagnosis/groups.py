@@ -28,7 +28,10 @@ def evidence_of(trace: Trace, node: int) -> dict[Hashable, Evidence]:
     """One piece for each subject. What is merely unknown matters only where nothing fails."""
     found = [problem.evidence for problem in trace.problems(node)]
     certain = [evidence for evidence in found if not isinstance(evidence, MissingData)]
-    return {subject(evidence): evidence for evidence in certain or found}
+    pieces: dict[Hashable, Evidence] = {}
+    for evidence in certain or found:
+        pieces.setdefault(subject(evidence), evidence)
+    return pieces
 
 
 def distance(evidence: Iterable[Evidence]) -> float:

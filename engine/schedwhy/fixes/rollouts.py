@@ -99,6 +99,7 @@ def _roll_out(
             p for p in snapshot.pending.values() if p.metadata.controller == pod.metadata.controller
         ]
         snapshot = snapshot.with_changes(delete=[workload, *own])
+    paced = False
     result = None if free else _simulate(scheduler, snapshot, changed)
     if (
         (not result or not result.complete)
@@ -107,7 +108,7 @@ def _roll_out(
     ):
         freer = _simulate(scheduler, snapshot, patched(changed, (), pace)[1])
         if not result or freer.placed > result.placed:
-            result, steps = freer, [pace_command(*owner[:3]), *steps]
+            result, steps, paced = freer, [pace_command(*owner[:3]), *steps], not free
     assert result
     # Some controllers never replace a pod that is stuck on the old template.
     if stuck := [replica.pod for replica in result.old() if replica.pending and not isinstance(workload, Deployment)]:
@@ -121,7 +122,9 @@ def _roll_out(
         if result.complete
         else f"only {running} of its {result.wanted} replicas then run"
     )
-    return Delivery(steps, text if result.wanted > 1 else None, result.complete)
+    if paced:
+        text += ", once the rollout may stop an old pod first"
+    return Delivery(steps, text if result.wanted > 1 or paced else None, result.complete)
 
 
 def deliver(scheduler: Scheduler, snapshot: Snapshot, pod: Pod, solution: Solution) -> Delivery | None:

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from schedwhy.api.node import Node
 from schedwhy.api.pod import Pod
 from schedwhy.api.well_known import UNINITIALIZED
+from schedwhy.cluster.nodeset import members
 from schedwhy.cluster.owners import is_old_version
 from schedwhy.diagnosis.diagnosis import Diagnosis
 from schedwhy.diagnosis.groups import subject
@@ -59,8 +60,9 @@ class Search:
 
     def solutions(self) -> Iterator[Solution]:
         """Roughly the cheapest first. The caller adds to `known` those that it keeps."""
-        starts = [group.nodes[0] for group in self.diagnosis.groups[:MAX_NODES]] or [0][: len(self.snapshot.nodes)]
-        for node in starts:
+        closed = self.diagnosis.off_limits
+        nearest = (next((n for n in group.nodes if not closed >> n & 1), group.nodes[0]) for group in self.diagnosis.groups[:MAX_NODES])
+        for node in list(nearest) or members(self.snapshot.nodes.all)[:1]:
             state = _State((), node)
             self._expand(state, Applied(self.snapshot, self.pod, []), self.diagnosis.decision, node)
         for _ in range(MAX_TRIALS):
@@ -131,6 +133,8 @@ class Search:
     def _push(self, state: _State, remedy: Remedy, remaining: int) -> None:
         remedies = state.remedies
         added = next((earlier for earlier in remedies if earlier.kind == ADD_NODE), None)
+        if self.diagnosis.off_limits >> state.start & 1 and not added and remedy.kind != ADD_NODE:
+            return
         if added and remedy.kind == ADD_NODE:
             remedies, remedy = tuple(r for r in remedies if r is not added), self._same_node(state.start, remedy)
         elif added and (remedy.target or any(obj in added.implies for obj in remedy.delete)):

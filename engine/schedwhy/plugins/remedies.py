@@ -41,7 +41,6 @@ def move_pods(snapshot: Snapshot, pod: Pod, pods: Iterable[PodInfo]) -> list[Rem
     outranking = [info.key for info in staying if info.priority > (pod.spec.priority or 0)]
     caveats = [
         f"nothing recreates {listing(bare)}" if bare else "",
-        "the replacements need room elsewhere" if len(bare) < len(staying) else "",
         f"it breaks budget {listing(spent)}" if spent else "",
         f"{listing(outranking)} outranks this pod" if outranking else "",
     ]

@@ -146,7 +146,11 @@ class DryRun:
             pod = self.stuck.as_scheduled(replica) if replica else None
             return Explanation(Diagnosis(self.scheduler, pod, self.after), most_fixes=0) if pod else None
         replica = next((r for r in self.drain.replacements if r.pending), None) if self.drain else None
-        return Explanation(Diagnosis(self.scheduler, replica.pod, self.after)) if replica else None
+        if replica is None:
+            return None
+        diagnosis = Diagnosis(self.scheduler, replica.pod, self.after)
+        diagnosis.off_limits = self.plan.drain
+        return Explanation(diagnosis)
 
     @cached_property
     def fixes(self) -> "list[Fix]":
@@ -174,6 +178,7 @@ class DryRun:
             )
             for n in changed
         ]
+        rows = [row for row in rows if any(old != new for old, new, _ in row.use.values())]
         return sorted(rows, key=lambda row: -max(new / size if size else 0 for _, new, size in row.use.values()))
 
     def warnings(self) -> list[str]:

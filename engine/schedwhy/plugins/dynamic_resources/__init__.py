@@ -34,7 +34,6 @@ from schedwhy.plugins.dynamic_resources.allocator import AllocationError, Invent
 from schedwhy.plugins.dynamic_resources.cel import Undecided
 from schedwhy.plugins.dynamic_resources.evidence import shortage
 from schedwhy.plugins.dynamic_resources.remedies import get_devices
-from schedwhy.versions import Behaviour
 from schedwhy.words import did_you_mean
 
 _MOST_ALTERNATIVES = 8
@@ -173,7 +172,7 @@ def _fixed(evidence: Evidence, node: int) -> Evidence:
 
 
 class DynamicResources(Plugin):
-    points = ("preEnqueue", "preFilter", "filter", "postFilter", "score")
+    points = ("preEnqueue", "preFilter", "filter", "postFilter")
     needs_pre_filter = True
 
     def pre_enqueue(self, pod: Pod, snapshot: Snapshot) -> Rejection | None:
@@ -214,9 +213,7 @@ class DynamicResources(Plugin):
             return "deallocation of ResourceClaim completed"
         return "still not schedulable"
 
-    def pre_score(self, pod: Pod, snapshot: Snapshot) -> Scorer | None:
-        if not snapshot.release.has(Behaviour.DEVICE_SCORES):
-            return None
+    def pre_score(self, pod: Pod, snapshot: Snapshot) -> Scorer:
         state, nodes = self.pre_filter(pod, snapshot), snapshot.nodes.all
         levels = (
             grouped((state.preference(n), 1 << n) for n in members(nodes)) if isinstance(state, _DeviceFilter) else {}

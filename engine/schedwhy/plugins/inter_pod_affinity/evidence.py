@@ -58,9 +58,11 @@ class PodInTheWay(Evidence, frozen=True):
     domain: str
     pods: tuple[str, ...]
     remark: str | None
+    # The incoming pod's own term says the same, so rows mention it once.
+    mutual: bool = False
 
     def topic(self) -> Hashable:
-        return self.rule_of, self.topology_key, self.selector, self.remark
+        return self.mutual or self.rule_of == "incoming", self.topology_key, self.selector, self.remark
 
     def _clash(self, pods: str, domain: str | None) -> str:
         if self.rule_of == "incoming":

@@ -2,6 +2,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import islice
 
+from msgspec.structs import replace
+
 from schedwhy.api.affinity import REQUIRED, PodAffinityTerm
 from schedwhy.api.pod import Pod
 from schedwhy.api.policy import Namespace
@@ -160,8 +162,7 @@ class AffinityFilter(Filter):
         )
 
     def _in_the_way(
-        self, whose: str, term: PodAffinityTerm, pods: Iterable[PodInfo], node: int, remark: str | None
-    ) -> Evidence:
+        self, whose: str, term: PodAffinityTerm, pods: Iterable[PodInfo], node: int, remark: str | None) -> PodInTheWay:
         named = list(islice(pods, _PODS_NAMED))
         if all(is_old_version(self.snapshot, self.pod, other.pod) for other in named):
             remark = "those are its own rollout's old pods, which leave only once a new one runs"
@@ -181,7 +182,8 @@ class AffinityFilter(Filter):
     def _refused(self, key: str, node: int) -> Evidence:
         pods = self.refusing.near(key, node)
         term = next(term for term in self._refusals(next(iter(pods))) if term.topology_key == key)
-        return self._in_the_way("existing", term, pods, node, None)
+        mutual = any(presence.covered.get(key, 0) >> node & 1 and own.term.label_selector == term.label_selector for own, presence in self.avoided)
+        return replace(self._in_the_way("existing", term, pods, node, None), mutual=mutual)
 
     def _soften_affinity(self, node: int) -> Iterator[Remedy]:
         for position, term in enumerate(self.wanted):

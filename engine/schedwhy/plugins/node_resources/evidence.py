@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from schedwhy.api.quantity import show
 from schedwhy.api.requests import is_scalar
-from schedwhy.framework.evidence import Advice, Evidence, kubectl
+from schedwhy.framework.evidence import Advice, Evidence, Stage, kubectl
 from schedwhy.words import listing, span
 
 
@@ -55,8 +55,6 @@ class Insufficient(Evidence, frozen=True):
         return span(self._show(min(values)), self._show(max(values)))
 
     def topic(self) -> Hashable:
-        if not self.allocatable:
-            return self.resource, "absent"
         if self.needed > self.allocatable - self.held_by_daemons:
             return self.resource, "small" if self.needed > self.allocatable else "daemons"
         return self.resource, "full"
@@ -77,8 +75,6 @@ class Insufficient(Evidence, frozen=True):
         sizes = self._span([peer.allocatable for peer in peers])
         if self.resource == "pods":
             return f"all {sizes} pod slots are taken"
-        if not self.allocatable:
-            return f"has no {self.resource}"
         if self.needed > self.allocatable:
             return f"{self.resource}: only {sizes} allocatable"
         text = f"{self.resource}: {self._span([peer.free for peer in peers])} free"
@@ -93,8 +89,6 @@ class Insufficient(Evidence, frozen=True):
         most = self._show(max(peer.free for peer in peers))
         if self.resource == "pods":
             return f"every pod slot is taken on {where}"
-        if not self.allocatable:
-            return f"it needs {self.resource}, which is absent from the allocatable of {where}"
         if self.needed > self.allocatable:
             return f"it needs {need}, but at most {self._show(max(p.allocatable for p in peers))} is allocatable on {where}"
         if self.needed > self.allocatable - self.held_by_daemons:
@@ -105,8 +99,20 @@ class Insufficient(Evidence, frozen=True):
             return f"it needs {need} on one node; {self._show(total)} are free across {where}, but at most {most} on a node"
         return f"it needs {need}, but at most {most} is free on {where}"
 
+
+class NotAdvertised(Insufficient, frozen=True):
+    """The node has none of the resource at all, so it is not the kind of node that the pod is for."""
+
+    stage = Stage.SELECTION
+
+    def brief(self, peers: Sequence[Self]) -> str:
+        return f"has no {self.resource}"
+
+    def cause(self, peers: Sequence[Self], where: str) -> str:
+        return f"it needs {self.resource}, which is absent from the allocatable of {where}"
+
     def advice(self, node: str) -> Sequence[Advice]:
-        if self.allocatable or not is_scalar(self.resource):
+        if not is_scalar(self.resource):
             return []
         source = "the kernel's huge page reservation" if self.resource.startswith("hugepages-") else "its device plugin"
         text = f"If {node} should have {self.resource}, check {source}: the node does not advertise it"

@@ -15,7 +15,7 @@ from schedwhy.cluster.snapshot import Snapshot
 from schedwhy.framework.evidence import Evidence, MissingData
 from schedwhy.framework.interface import Filter, Plugin, Rejection, Scorer, Status
 from schedwhy.framework.remedy import Remedy
-from schedwhy.plugins.node_resources.evidence import Holder, Insufficient, Part
+from schedwhy.plugins.node_resources.evidence import Holder, Insufficient, NotAdvertised, Part
 from schedwhy.plugins.node_resources.remedies import make_room
 from schedwhy.plugins.node_resources.scoring import fit_scorer
 from schedwhy.versions import Behaviour
@@ -100,7 +100,8 @@ class _Need:
         top = [] if resource == "pods" else heapq.nlargest(3, range(len(pods)), key=sizes.__getitem__)
         holders = tuple(Holder(pods[i].key, sizes[i], _state(pods[i].pod)) for i in top if sizes[i])
         daemons = self.snapshot.held_by_daemons(resource, node)
-        return Insufficient(
+        kind = Insufficient if self.allocatable[node] else NotAdvertised
+        return kind(
             resource, self.needed, free, self.allocatable[node], self.needed - free, self.parts, holders, daemons
         )
 
