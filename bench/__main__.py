@@ -32,7 +32,9 @@ class Bench:
     def _once(self, argv: list[str], status: int) -> Cost:
         with (self.folder / "output").open("wb") as sink:
             started = time.perf_counter()
-            process = subprocess.Popen([sys.executable, *argv], stdout=sink, stderr=sink, env=os.environ | {"KUBECONFIG": os.devnull})
+            process = subprocess.Popen(
+                [sys.executable, *argv], stdout=sink, stderr=sink, env=os.environ | {"KUBECONFIG": os.devnull}
+            )
             _, result, usage = os.wait4(process.pid, 0)
         process.returncode = os.waitstatus_to_exitcode(result)
         if process.returncode != status:
@@ -61,13 +63,22 @@ class Bench:
             write(items, path)
         return path
 
-    def row(self, work: str, ours: Cost, base: Cost, time_target: float | None, memory_target: float | None = None) -> None:
+    def row(
+        self, work: str, ours: Cost, base: Cost, time_target: float | None, memory_target: float | None = None
+    ) -> None:
         cells = []
-        for ratio, target in ((ours.seconds / base.seconds, time_target), (ours.megabytes / base.megabytes, memory_target)):
+        for ratio, target in (
+            (ours.seconds / base.seconds, time_target),
+            (ours.megabytes / base.megabytes, memory_target),
+        ):
             missed = target is not None and ratio > target
             self.missed += missed
             cells.append(f"{ratio:.2f} ({'MISSES ' if missed else ''}{target:g})" if target else "")
-        print(f"| {work} | {cells[0]} | {cells[1]} | {ours.seconds:.2f} s, {ours.megabytes:.0f} MB | {base.seconds:.2f} s, {base.megabytes:.0f} MB |", flush=True)
+        print(
+            f"| {work} | {cells[0]} | {cells[1]} | {ours.seconds:.2f} s, {ours.megabytes:.0f} MB | {base.seconds:.2f}"
+            f" s, {base.megabytes:.0f} MB |",
+            flush=True,
+        )
 
     def large(self) -> None:
         costs = {}
@@ -83,7 +94,12 @@ class Bench:
         one, manifest = costs["fits", 5000], self.dump("manifest", [workloads.deployment(0, 1000)])
         self.row("`dry-run` of 1,000 replicas, to `fits`", self.schedwhy("dry-run", "-f", manifest, "-d", dump), one, 2)
         pending = self.dump("pending", workloads.pending_pods())
-        self.row("`explain -A` of 1,000 pods, to `fits`", self.schedwhy("explain", "-A", "-d", dump, "-d", pending, status=1), one, 3)
+        self.row(
+            "`explain -A` of 1,000 pods, to `fits`",
+            self.schedwhy("explain", "-A", "-d", dump, "-d", pending, status=1),
+            one,
+            3,
+        )
         self._once(["-m", "schedwhy_cli", "snapshot", str(snapshot := self.folder / "snapshot.gz"), "-d", str(dump)], 0)
         for pod in PODS:
             self.row(f"`{pod}` from a snapshot, to the dump", self.explain(pod, snapshot), costs[pod, 5000], 0.5)
@@ -94,11 +110,21 @@ class Bench:
             self.row(f"`{pod}`, five nodes, to importing typer and rich", self.explain(pod, five, times=7), base, 2.5)
         dump = self.folder / "100.yaml"
         dump.write_text(_as_yaml({"apiVersion": "v1", "kind": "List", "items": list(objects(100))}))
-        self.row("`fits`, 100 nodes of YAML, to `CSafeLoader`", self.explain("fits", dump), self.python("-c", YAML_LOAD, dump), 0.15)
+        self.row(
+            "`fits`, 100 nodes of YAML, to `CSafeLoader`",
+            self.explain("fits", dump),
+            self.python("-c", YAML_LOAD, dump),
+            0.15,
+        )
         (folder := self.folder / "manifests").mkdir(exist_ok=True)
         for number in range(2000):
             (folder / f"{number}.yaml").write_text(_as_yaml(workloads.deployment(number, 4)))
-        self.row("`lint` of 2,000 manifests, to `CSafeLoader`", self.schedwhy("lint", folder), self.python("-c", YAML_LOAD, *folder.iterdir()), 2)
+        self.row(
+            "`lint` of 2,000 manifests, to `CSafeLoader`",
+            self.schedwhy("lint", folder),
+            self.python("-c", YAML_LOAD, *folder.iterdir()),
+            2,
+        )
 
     def shapes(self) -> None:
         for name, shape in workloads.SHAPES.items():
@@ -116,7 +142,11 @@ class Bench:
         for pod, seconds, disagreement in decisions(500, self.folder):
             ours = self.explain(pod, dump).seconds
             self.missed += bool(disagreement)
-            print(f"| `{pod}`, 500 nodes, to the real control plane ({disagreement or 'same decision'}) | {ours / seconds:.3f} | | {ours:.2f} s | {seconds:.0f} s |", flush=True)
+            print(
+                f"| `{pod}`, 500 nodes, to the real control plane ({disagreement or 'same decision'}) |"
+                f" {ours / seconds:.3f} | | {ours:.2f} s | {seconds:.0f} s |",
+                flush=True,
+            )
 
 
 class _NoAliases(yaml.CSafeDumper):
@@ -130,7 +160,9 @@ def _as_yaml(value: Object) -> str:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=["large", "small"], help="large, small, shapes, peer (needs K8S_BIN)")
+    parser.add_argument(
+        "parts", nargs="*", default=["large", "small"], help="large, small, shapes, peer (needs K8S_BIN)"
+    )
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--keep", type=Path, help="a folder in which to keep the generated dumps")
     options = parser.parse_args()

@@ -27,10 +27,16 @@ def _roll(seed: str, verb: str, node: str) -> int:
 def answer(seed: str, verb: str, body: dict[str, Any]) -> Any:
     if verb == "preempt":
         whole = body["NodeNameToVictims"] or {}
-        uids = {node: {**v, "Pods": [{"UID": pod["metadata"]["uid"]} for pod in v["Pods"]]} for node, v in whole.items()}
+        uids = {
+            node: {**v, "Pods": [{"UID": pod["metadata"]["uid"]} for pod in v["Pods"]]} for node, v in whole.items()
+        }
         victims = body["NodeNameToMetaVictims"] or uids
         return {"nodeNameToMetaVictims": {node: v for node, v in victims.items() if _roll(seed, verb, node) > 3}}
-    nodes = {node["metadata"]["name"]: node for node in body["Nodes"]["items"]} if body["Nodes"] else dict.fromkeys(body["NodeNames"])
+    nodes = (
+        {node["metadata"]["name"]: node for node in body["Nodes"]["items"]}
+        if body["Nodes"]
+        else dict.fromkeys(body["NodeNames"])
+    )
     rolls = {name: _roll(seed, verb, name) for name in nodes}
     if verb == "prioritize":
         return [{"host": name, "score": roll} for name, roll in rolls.items()]

@@ -16,7 +16,16 @@ from conformance.generate import (
     spread,
     volumes,
 )
-from conformance.rare_features import attachments, ephemeral, errors, extenders, inline_disks, nominated, resize
+from conformance.rare_features import (
+    attachments,
+    ephemeral,
+    errors,
+    extenders,
+    inline_disks,
+    migrated_volumes,
+    nominated,
+    resize,
+)
 
 Feature = Callable[[Cluster], None]
 # family: (features always on, features that are on in a third of the clusters)
@@ -32,6 +41,7 @@ FAMILIES: dict[str, tuple[list[Feature], list[Feature]]] = {
     "nominated": ([priorities, nominated], [ports, affinity, spread]),
     "resize": ([resize], [priorities]),
     "inline": ([inline_disks], [priorities]),
+    "migrated": ([migrated_volumes], []),
     "ephemeral": ([volumes, ephemeral], []),
     "attachments": ([volumes, attachments], [priorities]),
     "extenders": ([extenders], [priorities, placement]),

@@ -36,6 +36,7 @@ class Behaviour(Enum):
     NARROWING_HAS_A_REASON = auto()
     POD_LEVEL_RESIZE_STATUS = auto()
     POD_LEVEL_RESOURCES = auto()
+    PORTWORX_ALWAYS_MIGRATED = auto()
     RESIZE_STATUS = auto()
     REWORDED_ONCE_POD_REASON = auto()
     REWORDED_VOLUME_AFFINITY_REASON = auto()
@@ -84,6 +85,7 @@ _TABLE = {
     Behaviour.EXTENDED_RESOURCES_FROM_DEVICES: _Span((1, 36), gate="DRAExtendedResource"),
     Behaviour.IMAGE_VOLUMES_SCORE: _Span((1, 36)),
     Behaviour.POD_LEVEL_RESIZE_STATUS: _Span((1, 36), gate="InPlacePodLevelResourcesVerticalScaling"),
+    Behaviour.PORTWORX_ALWAYS_MIGRATED: _Span((1, 36)),
     Behaviour.COMPARISON_TOLERATIONS: _Span(_NEVER, gate="TaintTolerationComparisonOperators"),
     Behaviour.STORAGE_CAPACITY_SCORES: _Span(_NEVER, gate="StorageCapacityScoring"),
 }

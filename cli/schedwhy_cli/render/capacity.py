@@ -45,7 +45,10 @@ def show_capacity(results: list[Capacity], warnings: list[str], output: str) -> 
         return
     page = Page()
     for result in results:
-        room = f"{result.workload} has {'certain ' if result.unknown else ''}room for {plural(result.fits, 'more replica')} without evictions."
+        room = (
+            f"{result.workload} has {'certain ' if result.unknown else ''}room for"
+            f" {plural(result.fits, 'more replica')} without evictions."
+        )
         page.headline(f"{room} {_limit(result)}", colour("fits" if not result.exit_status else "blocked"))
         rows = [["where", listing((f"{name} ({count})" for name, count in result.by_node.most_common()), 6)]] * bool(
             result.fits

@@ -52,7 +52,10 @@ def _annotation(finding: Finding) -> str:
 
     level = {"info": "notice"}.get(finding.severity, finding.severity)
     file = data(finding.file).replace(":", "%3A").replace(",", "%2C")
-    return f"::{level} file={file},line={finding.line},col={finding.column},title={finding.rule}::{data(_message(finding))}"
+    return (
+        f"::{level}"
+        f" file={file},line={finding.line},col={finding.column},title={finding.rule}::{data(_message(finding))}"
+    )
 
 
 def _sarif(linter: Linter) -> dict[str, Any]:

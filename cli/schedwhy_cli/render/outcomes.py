@@ -30,7 +30,10 @@ def headline(result: DryRun) -> str:
     drain = result.drain
     nodes = listing(drain.nodes, 2) if drain else ""
     if drain and drain.held:
-        return f"The drain of {nodes} never ends: {drain.held[0].pod} stays, because {drain.held[0].reason}. {_cause(result)}".strip()
+        return (
+            f"The drain of {nodes} never ends: {drain.held[0].pod} stays, because {drain.held[0].reason}."
+            f" {_cause(result)}".strip()
+        )
     if result.stuck:
         return _stuck(
             result, next(workload for workload in result.workloads if workload.workload == result.stuck.title)
@@ -45,13 +48,15 @@ def headline(result: DryRun) -> str:
             sum(getattr(workload, field) for workload in result.pending) for field in ("placed", "wanted")
         )
         parts.append(
-            f"With {plural(len(result.simulation.added), 'new node')}, {taken:,} of {plural(waiting, 'pending pod')} get a node."
+            f"With {plural(len(result.simulation.added), 'new node')}, {taken:,} of {plural(waiting, 'pending pod')}"
+            " get a node."
         )
     if drain:
         parts.append(f"{nodes} can be drained: {plural(sum(w.placed for w in result.moved), 'pod')} move.")
     if result.workloads:
         parts.append(
-            f"Everything fits: {plural(sum(w.placed for w in result.workloads), 'pod')} of {plural(len(result.workloads), 'workload')}."
+            f"Everything fits: {plural(sum(w.placed for w in result.workloads), 'pod')} of"
+            f" {plural(len(result.workloads), 'workload')}."
         )
     if result.evictions:
         parts.append(f"That evicts {listing((eviction.pod for eviction in result.evictions), 2)}.")

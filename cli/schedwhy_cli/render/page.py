@@ -42,7 +42,8 @@ def visible(text: str) -> str:
 def complain(label: str, message: str) -> None:
     """To stderr."""
     sys.stdout.flush()
-    print(f"{label}: " + "\n".join(map(visible, message.split("\n"))), file=sys.stderr)
+    for line in message.split("\n"):  # each is labelled, so that none can pass for a CI command
+        print(f"{label}: {visible(line)}", file=sys.stderr)
 
 
 class Page:

@@ -46,7 +46,8 @@ def priority(spec: PodSpec, namespace: str, snapshot: Snapshot) -> PodSpec:
         raise Forbidden(f"the integer value of priority ({spec.priority}) {computed.format(chosen.value)}")
     if spec.preemption_policy not in (None, chosen.preemption_policy):
         raise Forbidden(
-            f"the string value of PreemptionPolicy ({spec.preemption_policy}) {computed.format(chosen.preemption_policy)}"
+            f"the string value of PreemptionPolicy ({spec.preemption_policy})"
+            f" {computed.format(chosen.preemption_policy)}"
         )
     return replace(
         spec, priority=chosen.value, preemption_policy=chosen.preemption_policy, priority_class_name=name or chosen.name
@@ -103,7 +104,8 @@ def runtime_class(spec: PodSpec, namespace: str, snapshot: Snapshot) -> PodSpec:
     for key, value in chosen.scheduling.node_selector.items():
         if own.get(key, value) != value:
             raise Forbidden(
-                f"conflict: runtimeClass.scheduling.nodeSelector[{key}] = {value}; pod.spec.nodeSelector[{key}] = {own[key]}"
+                f"conflict: runtimeClass.scheduling.nodeSelector[{key}] = {value}; pod.spec.nodeSelector[{key}] ="
+                f" {own[key]}"
             )
     spec = replace(
         spec, overhead=overhead or None, node_selector=own | chosen.scheduling.node_selector or spec.node_selector
@@ -115,7 +117,8 @@ def limit_hard_anti_affinity(spec: PodSpec, namespace: str, snapshot: Snapshot) 
     for term in spec.affinity.pod_anti_affinity.required:
         if term.topology_key != HOSTNAME:
             raise Forbidden(
-                f"affinity.PodAntiAffinity.RequiredDuringScheduling has TopologyKey {term.topology_key} but only key {HOSTNAME} is allowed"
+                f"affinity.PodAntiAffinity.RequiredDuringScheduling has TopologyKey {term.topology_key} but only key"
+                f" {HOSTNAME} is allowed"
             )
     return spec
 

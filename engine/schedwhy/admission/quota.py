@@ -47,9 +47,11 @@ def _in_scope(quota: ResourceQuota, obj: Charged) -> bool:
         "CrossNamespacePodAffinity": _crosses_namespaces(obj.spec),
     }
     return all(
-        Requirement("", rule.operator, rule.values).admits(obj.spec.priority_class_name or None)
-        if rule.scope_name == "PriorityClass"
-        else facts.get(rule.scope_name, False)
+        (
+            Requirement("", rule.operator, rule.values).admits(obj.spec.priority_class_name or None)
+            if rule.scope_name == "PriorityClass"
+            else facts.get(rule.scope_name, False)
+        )
         for rule in rules
     )
 
@@ -59,7 +61,7 @@ def _shown(amounts: Amounts, names: list[str]) -> str:
 
 
 class Quotas:
-    """Make it before the first change: a quota without a status is counted from the snapshot, as its controller would."""
+    """Make it before the first change: a quota without a status is counted from the snapshot."""
 
     def __init__(self, snapshot: Snapshot) -> None:
         self.snapshot = snapshot
@@ -93,7 +95,8 @@ class Quotas:
                 name for name in hard if usage.get(name) and used.get(name, 0) + usage[name] > hard[name]
             ):
                 raise Forbidden(
-                    f"exceeded quota: {quota.name}, requested: {_shown(usage, over)}, used: {_shown(used, over)}, limited: {_shown(hard, over)}"
+                    f"exceeded quota: {quota.name}, requested: {_shown(usage, over)}, used: {_shown(used, over)},"
+                    f" limited: {_shown(hard, over)}"
                 )
         self._count(obj, quotas, 1)
 

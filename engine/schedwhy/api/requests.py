@@ -100,7 +100,7 @@ def pod_requests(
 
 
 def _scored_without_sidecars(spec: PodSpec) -> Amounts:
-    """Sidecars count in the init steps but not beside the app, and a default fills only a step that lacks the request."""
+    """Sidecars count in the init steps but not beside the app. A default fills only a step without the request."""
     sidecars: Amounts = {}
     steps = []
     for container in spec.init_containers:

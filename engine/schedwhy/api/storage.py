@@ -12,6 +12,7 @@ SELECTED_NODE = "volume.kubernetes.io/selected-node"
 BETA_STORAGE_CLASS = "volume.beta.kubernetes.io/storage-class"
 MIGRATED_PLUGINS = "storage.alpha.kubernetes.io/migrated-plugins"
 DEFAULT_CLASS = ("storageclass.kubernetes.io/is-default-class", "storageclass.beta.kubernetes.io/is-default-class")
+PORTWORX = "kubernetes.io/portworx-volume"
 NO_PROVISIONER = "kubernetes.io/no-provisioner"
 # In-tree plugin: the CSI driver that it migrates to.
 MIGRATED_DRIVERS = {
@@ -19,7 +20,7 @@ MIGRATED_DRIVERS = {
     "kubernetes.io/gce-pd": "pd.csi.storage.gke.io",
     "kubernetes.io/azure-disk": "disk.csi.azure.com",
     "kubernetes.io/cinder": "cinder.csi.openstack.org",
-    "kubernetes.io/portworx-volume": "pxd.portworx.com",
+    PORTWORX: "pxd.portworx.com",
 }
 _ZONAL_DRIVERS = set(MIGRATED_DRIVERS.values()) - {"pxd.portworx.com"}
 

@@ -14,14 +14,18 @@ _SUCCESSORS = {
     "NodeName": "HostName PodFitsHost",
     "NodeAffinity": "MatchNodeSelector NodeAffinityPriority CheckNodeLabelPresence NodeLabelPriority",
     "NodeUnschedulable": "CheckNodeUnschedulable",
-    "TaintToleration": "PodToleratesNodeTaints TaintTolerationPriority CheckNodeCondition CheckNodeMemoryPressure "
-    "CheckNodeDiskPressure CheckNodePIDPressure NodePreferAvoidPodsPriority",
+    "TaintToleration": (
+        "PodToleratesNodeTaints TaintTolerationPriority CheckNodeCondition CheckNodeMemoryPressure "
+        "CheckNodeDiskPressure CheckNodePIDPressure NodePreferAvoidPodsPriority"
+    ),
     "InterPodAffinity": "MatchInterPodAffinity InterPodAffinityPriority CheckServiceAffinity",
     "PodTopologySpread": "EvenPodsSpread EvenPodsSpreadPriority SelectorSpreadPriority ServiceSpreadingPriority",
     "VolumeRestrictions": "NoDiskConflict",
     "VolumeZone": "NoVolumeZoneConflict",
     "VolumeBinding": "CheckVolumeBinding",
-    "NodeVolumeLimits": "MaxCSIVolumeCountPred MaxEBSVolumeCount MaxGCEPDVolumeCount MaxAzureDiskVolumeCount MaxCinderVolumeCount",
+    "NodeVolumeLimits": (
+        "MaxCSIVolumeCountPred MaxEBSVolumeCount MaxGCEPDVolumeCount MaxAzureDiskVolumeCount MaxCinderVolumeCount"
+    ),
     "ImageLocality": "ImageLocalityPriority",
 }
 
@@ -33,6 +37,6 @@ def explain_policy(policy: Any) -> str:
     ]
     names = [str(at(entry, ("name",))) for entry in entries]
     return (
-        "this is a legacy scheduler Policy, which Kubernetes 1.23 removed. Write a KubeSchedulerConfiguration with these plugins:"
-        + "".join(f"\n  {name} -> {successors.get(name, 'no successor')}" for name in names)
+        "this is a legacy scheduler Policy, which Kubernetes 1.23 removed. Write a KubeSchedulerConfiguration with"
+        " these plugins:" + "".join(f"\n  {name} -> {successors.get(name, 'no successor')}" for name in names)
     )

@@ -99,7 +99,7 @@ class Diagnosis:
         return f"{opening.get(decision.outcome, 'cannot be scheduled')}: {self.cause.text}{tail}"
 
     def _futile(self) -> str | None:
-        """Upstream's dry run can pass where the real state will not, as when it subtracts a terminating pod from a spread."""
+        """Upstream's dry run can pass where the real state will not: it subtracts terminating pods from a spread."""
         assert self.decision.choice
         node, victims, *_ = self.decision.choice
         after = self.snapshot.with_changes(delete=[victim.pod for victim in victims])
@@ -138,7 +138,8 @@ class Diagnosis:
         if decision.outcome is Outcome.SCHEDULABLE:
             if decision.passed.bit_count() > (enough := profile.nodes_to_find(len(self.snapshot.nodes))):
                 notes.append(
-                    f"The real scheduler stops at the first {plural(enough, 'node')} that fit, so its choice can differ."
+                    f"The real scheduler stops at the first {plural(enough, 'node')} that fit, so its choice can"
+                    " differ."
                 )
             if decision.unknown:
                 notes.append(
@@ -186,7 +187,9 @@ class Diagnosis:
         # A nearby node's trouble is worth a mention, but it does not lead.
         near = (
             (peers[0], group.nodes[0])
-            for group in self.groups[:3] for peers in group.problems if len(group.problems) == 1 and peers[0].stage is not Stage.SELECTION
+            for group in self.groups[:3]
+            for peers in group.problems
+            if len(group.problems) == 1 and peers[0].stage is not Stage.SELECTION
         )
         for evidence, node in near:
             steps += [

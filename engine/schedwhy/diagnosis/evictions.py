@@ -11,11 +11,7 @@ _COMPARED = 3
 def _why_not(rival: Candidate, choice: Candidate) -> str:
     ours, theirs = choice.rank(), rival.rank()
     if theirs[0] > ours[0]:
-        return (
-            f"would break budget {listing(rival.budgets)}"
-            if rival.budgets
-            else "would break more budgets"
-        )
+        return f"would break budget {listing(rival.budgets)}" if rival.budgets else "would break more budgets"
     if theirs[1] > ours[1]:
         return f"would lose a more important pod ({rival.victims[0].key}, priority {theirs[1]})"
     if theirs[2:] > ours[2:]:
@@ -33,7 +29,9 @@ def choice_reasons(trace: Trace) -> list[str]:
     losers: dict[str, list[str]] = {}
     for rival in rivals:
         losers.setdefault(_why_not(rival, choice), []).append(names[rival.node])
-    reasons = [f"{listing(nodes, 1)} {why}" for why, nodes in losers.items()][:_COMPARED] or ["no other node has room after evictions"]
+    reasons = [f"{listing(nodes, 1)} {why}" for why, nodes in losers.items()][:_COMPARED] or [
+        "no other node has room after evictions"
+    ]
     if choice.budgets:
         reasons.append(f"it breaks budget {listing(choice.budgets)}, as no node does better")
     return reasons

@@ -24,7 +24,10 @@ def decider(trace: Trace, order: list[int]) -> str | None:
     top, second = (trace.scores[node] for node in order[:2])
     plugin = max(top, key=lambda name: top[name].weighted - second[name].weighted)
     lead = (trace.total(order[0]) or 0) - (trace.total(order[1]) or 0)
-    return f"{plugin} decided: {top[plugin].weighted} against {second[plugin].weighted} for {names[order[1]]}, in a lead of {lead}."
+    return (
+        f"{plugin} decided: {top[plugin].weighted} against {second[plugin].weighted} for {names[order[1]]}, in a lead"
+        f" of {lead}."
+    )
 
 
 def changed_weights(trace: Trace) -> list[str]:
@@ -33,7 +36,8 @@ def changed_weights(trace: Trace) -> list[str]:
         usual = default_weight(scores.plugin, trace.cycle.snapshot.release)
         if usual and usual > 1 == scores.weight:
             notes.append(
-                f"{scores.plugin} has weight 1 in this profile, not the default {usual}. A plugin that is listed without a weight gets 1."
+                f"{scores.plugin} has weight 1 in this profile, not the default {usual}. A plugin that is listed"
+                " without a weight gets 1."
             )
     return notes
 
@@ -49,6 +53,7 @@ def hidden_room(trace: Trace) -> list[str]:
     for info in snapshot.pods_on[node] if snapshot.release.has(Behaviour.RESIZE_STATUS) else ():
         if (resize := condition(info.pod.status.conditions, "PodResizePending")) and resize.reason == "Infeasible":
             notes.append(
-                f"The resize of {info.key} on {name} is infeasible, so it counts at its old size. A deferred one counts at its new size."
+                f"The resize of {info.key} on {name} is infeasible, so it counts at its old size. A deferred one counts"
+                " at its new size."
             )
     return notes

@@ -57,7 +57,10 @@ def _likely_reason(theirs: str, ours: str | None, snapshot: Snapshot) -> str:
     if sorted(counts.values()) == sorted(own.values()) and (
         counts != own or ("deallocate" in theirs) != ("deallocate" in ours)
     ):
-        return f"the same counts in other words, so the scheduler is probably not version {snapshot.release}; pass --kubernetes-version"
+        return (
+            f"the same counts in other words, so the scheduler is probably not version {snapshot.release}; pass"
+            " --kubernetes-version"
+        )
     return "the pods or nodes have changed since, or the scheduler has a profile that was not given here"
 
 

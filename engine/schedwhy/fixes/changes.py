@@ -76,4 +76,9 @@ def apply(snapshot: Snapshot, pod: Pod, remedies: Sequence[Remedy]) -> Applied:
         ]
     operations, changed = patched(pod, ("spec",), edits)
     snapshot, changes = apply_to_cluster(snapshot, remedies)
+    siblings = {other.key: other for remedy in remedies for other in remedy.siblings}
+    for other in siblings.values():
+        theirs, updated = patched(other, ("spec",), spec_edits([r for r in remedies if other in r.siblings]))
+        snapshot = snapshot.with_changes([updated])
+        changes.append(change("patch", other, patch=theirs))
     return Applied(snapshot, changed, [change("patch", pod, patch=operations), *changes] if operations else changes)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 
+from schedwhy.api.node import Node
 from schedwhy.api.pod import Pod
 from schedwhy.api.requests import pod_requests
 from schedwhy.api.workloads import Workload
@@ -106,6 +107,7 @@ class ManifestFixes:
         """As many copies as the last replica needs."""
         one = next(remedy for remedy in remedies if remedy.kind == ADD_NODE)
         node = created(one)[0]
+        assert isinstance(node, Node)
         like = self.snapshot.nodes.numbers.get(node.name.rpartition("-new")[0])
         model = self.snapshot.nodes.objects[like] if like is not None and "but with" not in one.summary else node
 
@@ -119,7 +121,7 @@ class ManifestFixes:
             )
             return self._prove(
                 [many if remedy is one else remedy for remedy in remedies], add=(NodeRequest(model, copies),)
-            )  # type: ignore[arg-type]
+            )
 
         copies = _least(lambda n: attempt(n) is not None, min(_MOST_NODES, self.controller.wanted))
         return attempt(copies) if copies else None

@@ -51,7 +51,13 @@ def _landing(diagnosis: Diagnosis, solution: Solution) -> tuple[str, list[str]]:
 
 def _replacements(diagnosis: Diagnosis, solution: Solution) -> tuple[str, bool]:
     """Where the moved pods go once the pod has taken their place, and whether they all find a node."""
-    moved = [obj for r in solution.remedies if r.kind == MOVE for obj in r.delete if isinstance(obj, Pod) and not obj.terminating]
+    moved = [
+        obj
+        for r in solution.remedies
+        if r.kind == MOVE
+        for obj in r.delete
+        if isinstance(obj, Pod) and not obj.terminating
+    ]
     if not any(pod.metadata.controller for pod in moved):
         return "", True
     world = World(diagnosis.scheduler, solution.applied.snapshot, score=False)

@@ -26,8 +26,6 @@ from schedwhy.scheduler import Scheduler
 from schedwhy.workloads.controller import Controller
 from schedwhy.workloads.simulation import Plan, Simulation
 
-_FREER_PACE = {"maxSurge": 0, "maxUnavailable": 1}
-
 
 class Delivery(NamedTuple):
     commands: list[str]
@@ -36,19 +34,23 @@ class Delivery(NamedTuple):
     complete: bool = True
 
 
-def freer_strategy(workload: Workload) -> list[Edit]:
+def _pace(unavailable: int) -> dict[str, int]:
+    return {"maxSurge": 0, "maxUnavailable": unavailable}
+
+
+def freer_strategy(workload: Workload, unavailable: int = 1) -> list[Edit]:
     """Edits that let an old pod leave before its replacement starts."""
     field = "strategy" if isinstance(workload, Deployment) else "updateStrategy"
     return (
-        [Edit("set", ("spec", field, "rollingUpdate"), _FREER_PACE)]
+        [Edit("set", ("spec", field, "rollingUpdate"), _pace(unavailable))]
         if isinstance(workload, Deployment | DaemonSet)
         else []
     )
 
 
-def pace_command(kind: str, namespace: str, name: str) -> str:
+def pace_command(kind: str, namespace: str, name: str, unavailable: int = 1) -> str:
     field = "strategy" if kind == "Deployment" else "updateStrategy"
-    body = commands.as_json({"spec": {field: {"rollingUpdate": _FREER_PACE}}})
+    body = commands.as_json({"spec": {field: {"rollingUpdate": _pace(unavailable)}}})
     return kubectl("patch", kind.lower(), name, "-p", body, namespace=namespace)
 
 
@@ -82,6 +84,11 @@ def _simulate(scheduler: Scheduler, snapshot: Snapshot, workload: Workload) -> C
     return Simulation(scheduler, snapshot, Plan((workload,))).controllers[0]
 
 
+def _waiting(snapshot: Snapshot, pod: Pod) -> list[Pod]:
+    home = pod.namespace, pod.metadata.controller
+    return [other for other in snapshot.pending.values() if (other.namespace, other.metadata.controller) == home]
+
+
 def _roll_out(
     scheduler: Scheduler,
     snapshot: Snapshot,
@@ -95,21 +102,20 @@ def _roll_out(
     steps = _patch_commands(owner, operations, edits) if edits else []
     if isinstance(workload, Job) and edits:
         steps = [commands.recreate_job(workload, edits)]
-        own = [info.pod for info in snapshot.pods_by(by_owner, owner[:3])] + [
-            p for p in snapshot.pending.values() if p.metadata.controller == pod.metadata.controller
-        ]
+        own = [info.pod for info in snapshot.pods_by(by_owner, owner[:3])] + _waiting(snapshot, pod)
         snapshot = snapshot.with_changes(delete=[workload, *own])
-    paced = False
     result = None if free else _simulate(scheduler, snapshot, changed)
-    if (
-        (not result or not result.complete)
-        and (pace := freer_strategy(changed))
-        and workload.spec.strategy.type != "Recreate"
-    ):
+    pacing: list[str] = []
+    # Pending replicas already count as unavailable.
+    for unavailable in (1, 1 + len(_waiting(snapshot, pod))):
+        pace = freer_strategy(changed, unavailable)
+        if result and (result.complete or not pace or workload.spec.strategy.type == "Recreate"):
+            break
         freer = _simulate(scheduler, snapshot, patched(changed, (), pace)[1])
         if not result or freer.placed > result.placed:
-            result, steps, paced = freer, [pace_command(*owner[:3]), *steps], not free
+            result, pacing = freer, [pace_command(*owner[:3], unavailable)]
     assert result
+    steps, paced = pacing + steps, bool(pacing) and not free
     # Some controllers never replace a pod that is stuck on the old template.
     if stuck := [replica.pod for replica in result.old() if replica.pending and not isinstance(workload, Deployment)]:
         steps.append(kubectl("delete", "pod", *(p.name for p in stuck), namespace=pod.namespace))
@@ -145,6 +151,10 @@ def deliver(scheduler: Scheduler, snapshot: Snapshot, pod: Pod, solution: Soluti
     try:
         if owner.workload is None:
             delivery = _unproven(owner, pod, edits) if edits else Delivery([pace_command(*owner[:3])] if free else [])
+            if any(remedy.siblings for remedy in remedies):  # the old replicas must make way
+                if owner.kind != "Deployment":
+                    return None
+                delivery.commands.insert(0, pace_command(*owner[:3], 1 + len(_waiting(snapshot, pod))))
         else:
             changed = apply_to_cluster(snapshot, [remedy for remedy in remedies if remedy.kind != ROLLOUT])[0]
             delivery = _roll_out(scheduler, changed, pod, owner, owner.workload, edits, free) or Delivery(

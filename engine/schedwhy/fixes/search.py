@@ -61,7 +61,10 @@ class Search:
     def solutions(self) -> Iterator[Solution]:
         """Roughly the cheapest first. The caller adds to `known` those that it keeps."""
         closed = self.diagnosis.off_limits
-        nearest = (next((n for n in group.nodes if not closed >> n & 1), group.nodes[0]) for group in self.diagnosis.groups[:MAX_NODES])
+        nearest = (
+            next((n for n in group.nodes if not closed >> n & 1), group.nodes[0])
+            for group in self.diagnosis.groups[:MAX_NODES]
+        )
         for node in list(nearest) or members(self.snapshot.nodes.all)[:1]:
             state = _State((), node)
             self._expand(state, Applied(self.snapshot, self.pod, []), self.diagnosis.decision, node)
@@ -99,16 +102,16 @@ class Search:
         ]
         if not problems or len(state.remedies) >= MAX_REMEDIES:
             return
-        problems = list({subject(problem.evidence(node)): problem for problem in problems}.values())
+        remaining = len({subject(problem.evidence(node)) for problem in problems}) - 1
         first = min(problems, key=lambda problem: problem.evidence(node).stage)
         for remedy in first.remedies(node):
-            self._push(state, remedy, len(problems) - 1)
+            self._push(state, remedy, remaining)
         if not decision.stopper:
             self._push_general(state, applied, problems, node)
 
     def _push_general(self, state: _State, applied: Applied, problems: list[Rejection], node: int) -> None:
         """Remedies that answer all of a node's resolvable problems at once."""
-        hopeless = sum(problem.status is Status.HOPELESS for problem in problems)
+        hopeless = len({subject(p.evidence(node)) for p in problems if p.status is Status.HOPELESS})
         # Where the cloud controller is down, a new node would be just as stuck.
         if not state.remedies and all(
             taint.key != UNINITIALIZED for taint in self.snapshot.nodes.objects[node].spec.taints

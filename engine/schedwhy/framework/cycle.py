@@ -175,7 +175,9 @@ class Cycle:
                 texts.append(self._preempt(decision, resolvable, sample))
                 if decision.choice:
                     return ""
-            elif plugin.needs_pre_filter and plugin.name in order:
+                if decision.attempt and decision.attempt.erred:
+                    return texts[-1]
+            elif plugin.without_pre_filter and plugin.name in order:
                 if (
                     stop
                     and stop.rejection.status is Status.HOPELESS
@@ -200,7 +202,7 @@ class Cycle:
             if isinstance(verdict, Finding):
                 decision.findings.append(verdict)
                 if verdict.rejection.status is Status.ERROR:
-                    attempt.candidates, text = [], verdict.rejection.reason
+                    attempt.candidates, attempt.erred, text = [], True, verdict.rejection.reason
                     break
                 doubted |= verdict.rejection.nodes
             else:

@@ -19,7 +19,8 @@ def input_doubts(pod: Pod, snapshot: Snapshot) -> list[Finding]:
         unmodelled.append("the pod is scheduled as part of a group, and gang scheduling is not modelled")
     if spec.resource_claims and not snapshot.release.has(Behaviour.DYNAMIC_RESOURCES):
         unmodelled.append(
-            f"it has resource claims, which Kubernetes {snapshot.release} reads only with --feature-gates DynamicResourceAllocation=true"
+            f"it has resource claims, which Kubernetes {snapshot.release} reads only with --feature-gates"
+            " DynamicResourceAllocation=true"
         )
     doubts += [everywhere(snapshot, Status.UNKNOWN, "", MissingData(why)) for why in unmodelled]
     return [Finding(INPUT, doubt) for doubt in doubts if doubt]

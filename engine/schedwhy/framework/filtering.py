@@ -37,10 +37,9 @@ class Filters:
                 self.nominated.setdefault(node, []).append(snapshot.pod_info(other, node))
 
     def _build(self, plugin: Plugin) -> Filter | Rejection | None:
-        if plugin.needs_pre_filter and not self.profile.enables("preFilter", plugin.name):
-            reason = f'reading "PreFilter{plugin.name}" from cycleState: not found'
+        if plugin.without_pre_filter and not self.profile.enables("preFilter", plugin.name):
             problem = PodProblem(f"the profile enables the filter of {plugin.name} without its preFilter")
-            return FixedFilter([everywhere(self.snapshot, Status.ERROR, reason, problem)])
+            return FixedFilter([everywhere(self.snapshot, Status.ERROR, plugin.without_pre_filter, problem)])
         return plugin.pre_filter(self.pod, self.snapshot)
 
     def follow(self, changes: Sequence[tuple[PodInfo, int]], pod: Pod, alike: bool) -> None:

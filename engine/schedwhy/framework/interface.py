@@ -158,8 +158,8 @@ class Plugin:
 
     # The extension points that it implements. By default they follow from the methods it overrides.
     points: ClassVar[tuple[str, ...]] = ()
-    # Its Filter reads what its PreFilter wrote, so disabling only PreFilter is an error.
-    needs_pre_filter: ClassVar[bool] = False
+    # If its Filter reads what its PreFilter wrote: the scheduler's error when only PreFilter is disabled.
+    without_pre_filter: ClassVar[str] = ""
     # It reads neither the pod's labels nor its claims, so one state serves all pods of a StatefulSet.
     reads_template_only: ClassVar[bool] = False
 

@@ -42,6 +42,8 @@ class Attempt:
 
     def __init__(self, refusal: str = "") -> None:
         self.refusal = refusal
+        # An extender failed, so the message holds its error alone.
+        self.erred = False
         self.candidates: list[Candidate] = []
         # Why the other nodes cannot help, in the scheduler's words.
         self.reasons: Counter[str] = Counter()

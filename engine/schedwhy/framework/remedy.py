@@ -45,6 +45,8 @@ class Remedy(Struct, frozen=True, kw_only=True):
     caveat: str = ""
     # Edits to the pod's spec, with paths from `spec`. Its workload's template gets the same ones.
     edits: tuple[Edit, ...] = ()
+    # Replicas whose own copy of the rule is in the way. They get the edits too, as a rollout would give them.
+    siblings: tuple[Object, ...] = ()
     # Edits to another object, with paths from its top.
     target: Object | None = None
     target_edits: tuple[Edit, ...] = ()

@@ -2,11 +2,11 @@
 
 from msgspec import Struct
 
+from schedwhy.api import solver
 from schedwhy.api.selector_syntax import parse_requirements
 from schedwhy.cluster.node_index import NodeIndex
 from schedwhy.cluster.nodeset import members
 from schedwhy.errors import InputError
-from schedwhy.lint import solver
 from schedwhy.words import listing
 
 

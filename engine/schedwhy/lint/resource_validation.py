@@ -23,7 +23,10 @@ def _name_fault(name: str, pod_level: bool) -> str | None:
         or name.startswith("requests.")
         or not ("/" in name or name in _STANDARD or name.startswith("hugepages-"))
     ):
-        return f"{name!r} is neither a standard resource nor an extended one such as example.com/gpu.{did_you_mean(name, _STANDARD)}"
+        return (
+            f"{name!r} is neither a standard resource nor an extended one such as"
+            f" example.com/gpu.{did_you_mean(name, _STANDARD)}"
+        )
     return None
 
 

@@ -34,7 +34,10 @@ def label_key(path: Path, key: str) -> Faults:
     if not is_qualified_name(key):
         yield (
             path,
-            f"{key!r} is not a valid key: up to 63 letters, digits, '-', '_' or '.', after an optional lower-case DNS prefix and '/'.",
+            (
+                f"{key!r} is not a valid key: up to 63 letters, digits, '-', '_' or '.', after an optional lower-case"
+                " DNS prefix and '/'."
+            ),
         )
 
 
@@ -42,7 +45,10 @@ def label_value(path: Path, value: str) -> Faults:
     if not is_label_value(value):
         yield (
             path,
-            f"{value!r} is not a valid label value: up to 63 letters, digits, '-', '_' or '.', with a letter or digit at each end.",
+            (
+                f"{value!r} is not a valid label value: up to 63 letters, digits, '-', '_' or '.', with a letter or"
+                " digit at each end."
+            ),
         )
 
 
@@ -87,7 +93,7 @@ def node_term(path: Path, term: NodeSelectorTerm, check_values: bool) -> Faults:
 
 
 def _label_keys(path: Path, selector: LabelSelector | None, keys: tuple[str, ...], merged: Labels | None) -> Faults:
-    """`merged` holds the pod's labels where the server merges the keys in before it validates; None where it never does."""
+    """`merged` holds the pod's labels if the server merges the keys in before it validates."""
     if keys and selector is None:
         yield path, "Label keys need a labelSelector."
     for position, key in enumerate(keys):

@@ -10,7 +10,8 @@ class FeatureNotDeclared(Note, frozen=True):
 
 
 class NodeDeclaredFeatures(Plugin):
-    needs_pre_filter = reads_template_only = True
+    without_pre_filter = 'error reading "PreFilterNodeDeclaredFeatures" from cycle-state: not found'
+    reads_template_only = True
 
     def pre_filter(self, pod: Pod, snapshot: Snapshot) -> Filter | None:
         spec = pod.spec

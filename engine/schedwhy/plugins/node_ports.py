@@ -65,7 +65,8 @@ class PortInUse(Evidence, frozen=True):
 
 
 class NodePorts(Plugin):
-    needs_pre_filter = reads_template_only = True
+    without_pre_filter = 'reading "PreFilterNodePorts" from cycleState: not found'
+    reads_template_only = True
 
     def pre_filter(self, pod: Pod, snapshot: Snapshot) -> Filter | None:
         sidecars = snapshot.release.has(Behaviour.SIDECAR_HOST_PORTS)

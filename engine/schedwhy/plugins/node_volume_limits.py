@@ -5,6 +5,7 @@ from typing import NamedTuple, Self
 from schedwhy.api.pod import Pod
 from schedwhy.api.storage import (
     MIGRATED_DRIVERS,
+    PORTWORX,
     CSINode,
     PersistentVolume,
     PersistentVolumeClaim,
@@ -27,7 +28,6 @@ from schedwhy.words import listing, plural
 class _Attachable(NamedTuple):
     driver: str
     handle: str
-    # It counts only on nodes that have migrated this in-tree plugin.
     in_tree: str = ""
 
 
@@ -93,7 +93,10 @@ class AttachLimit(Evidence, frozen=True):
 
     def cause(self, peers: Sequence[Self], where: str) -> str:
         left = max(0, *(peer.limit - peer.attached for peer in peers))
-        return f"it brings {plural(self.new, f'{self.driver} volume')}, but the attach limit leaves room for {left} on {where}{self._twice()}"
+        return (
+            f"it brings {plural(self.new, f'{self.driver} volume')}, but the attach limit leaves room for {left} on"
+            f" {where}{self._twice()}"
+        )
 
     def advice(self, node: str) -> Sequence[Advice]:
         text = f"Wait for its volume to detach from {node}; if it never does, check the CSI attacher"
@@ -113,12 +116,17 @@ class _LimitFilter(Filter):
             if not self.pretended[other]:
                 del self.pretended[other]
 
+    def _counts(self, volume: _Attachable, csi: CSINode) -> bool:
+        """The cloud disks count as migrated whatever the node says."""
+        optional = volume.in_tree == PORTWORX and not self.snapshot.release.has(Behaviour.PORTWORX_ALWAYS_MIGRATED)
+        return not optional or csi.migrated(PORTWORX)
+
     def _attached(self, node: int, csi: CSINode) -> dict[tuple[str, str], list[PodInfo]]:
         joined = [other for other, sign in self.pretended.items() if sign > 0 and other.node == node]
         attached: dict[tuple[str, str], list[PodInfo]] = {}
         for other in self.snapshot.pods_by(_by_storage, node) + joined:
             for volume in _attachables(other.pod, self.snapshot) if self.pretended[other] >= 0 else ():
-                if not volume.in_tree or csi.migrated(volume.in_tree):
+                if self._counts(volume, csi):
                     attached.setdefault(volume[:2], []).append(other)
         return attached
 
@@ -136,9 +144,7 @@ class _LimitFilter(Filter):
         if csi is None:
             return None
         attached, lingering = self._attached(node, csi), self._attachments(csi.name)
-        new = {
-            volume[:2] for volume in self.wanted if not volume.in_tree or csi.migrated(volume.in_tree)
-        } - attached.keys()
+        new = {volume[:2] for volume in self.wanted if self._counts(volume, csi)} - attached.keys()
         for name, count in sorted(Counter(driver for driver, _ in new).items()):
             driver = csi.driver(name)
             used = sum(1 for volume in attached.keys() | lingering.keys() if volume[0] == name)
@@ -184,22 +190,22 @@ class NodeVolumeLimits(Plugin):
             for d in c.spec.drivers or ()
         )
         needed = [CSINode, VolumeAttachment] if release.has(Behaviour.ATTACHMENTS_COUNT) else [CSINode]
-        if drivers != {"kubernetes.io/no-provisioner"} and (limited or not snapshot.knows(CSINode)):
-            if doubt := unknown_without(snapshot, "check the nodes' attach limits", *needed):
-                return FixedFilter([doubt])
+        matters = drivers != {"kubernetes.io/no-provisioner"} and (limited or not snapshot.knows(CSINode))
+        if matters and (doubt := unknown_without(snapshot, "check the nodes' attach limits", *needed)):
+            return FixedFilter([doubt])
         return _LimitFilter(pod, snapshot, wanted) if limited else FixedFilter([])
 
 
 class _CloudLimits(Plugin):
-    """The limit plugins of 1.30 for in-tree disks. They give way on nodes that have migrated to CSI."""
+    """The limit plugins of 1.30 for in-tree disks. They give way on nodes that have a CSINode."""
 
     in_tree = ""
 
     def pre_filter(self, pod: Pod, snapshot: Snapshot) -> Filter | None:
         if not any(volume.in_tree == self.in_tree for volume in _attachables(pod, snapshot)):
             return None
-        migrated = snapshot.nodes.named(csi.name for csi in snapshot.of(CSINode).values() if csi.migrated(self.in_tree))
-        doubt = MissingData(f"the attach limit of {self.in_tree} on a node without CSI migration is not modelled")
+        migrated = snapshot.nodes.named(snapshot.of(CSINode))
+        doubt = MissingData(f"the attach limit of {self.in_tree} on a node without a CSINode is not modelled")
         return FixedFilter([Rejection(snapshot.nodes.all & ~migrated, Status.UNKNOWN, "", lambda node: doubt)])
 
 

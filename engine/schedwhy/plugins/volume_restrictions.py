@@ -87,7 +87,10 @@ class _Restrictions(ConflictFilter):
         if self.in_use > 0:
             reason = "node has pod using PersistentVolumeClaim with the same name and ReadWriteOncePod access mode"
             if self.snapshot.release.has(Behaviour.REWORDED_ONCE_POD_REASON):
-                reason = "node(s) unavailable due to PersistentVolumeClaim with ReadWriteOncePod access mode already in-use by another pod"
+                reason = (
+                    "node(s) unavailable due to PersistentVolumeClaim with ReadWriteOncePod access mode already in-use"
+                    " by another pod"
+                )
             holders = [holder for pods in self.holders.values() for holder in pods]
             evidence = ClaimInUse(
                 tuple(self.holders or self.sole), tuple(h.key for h in holders) or ("a nominated pod",)
@@ -102,7 +105,7 @@ class _Restrictions(ConflictFilter):
 
 
 class VolumeRestrictions(Plugin):
-    needs_pre_filter = True
+    without_pre_filter = 'cannot read "PreFilterVolumeRestrictions" from cycleState'
 
     def pre_filter(self, pod: Pod, snapshot: Snapshot) -> Filter | Rejection | None:
         sole, conflicts = [], []

@@ -73,7 +73,7 @@ class VolumeZone(Plugin):
             disk_like = bound.spec.csi and not {"ReadWriteMany", "ReadOnlyMany"} & set(bound.spec.access_modes)
             if bound.zonal_driver or (disk_like and len(snapshot.nodes.domains(ZONE)) > 1):
                 yield (
-                    f"Volume {bound.name} has neither node affinity nor zone labels, so the scheduler passes every node. "
-                    f"{'It is' if bound.zonal_driver else 'If it is'} a zonal disk, {'and ' if bound.zonal_driver else ''}"
-                    "the attach will fail outside its zone."
+                    f"Volume {bound.name} has neither node affinity nor zone labels, so the scheduler passes every"
+                    f" node. {'It is' if bound.zonal_driver else 'If it is'} a zonal disk,"
+                    f" {'and ' if bound.zonal_driver else ''}the attach will fail outside its zone."
                 )

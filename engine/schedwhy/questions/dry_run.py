@@ -189,7 +189,8 @@ class DryRun:
             found.append(f"Namespace {listing(absent)} does not exist; create it, or the server refuses these objects.")
         if applied and (hooks := sorted(snapshot.of(policy.MutatingWebhookConfiguration))):
             found.append(
-                f"The cluster has {plural(len(hooks), 'mutating webhook')} ({listing(hooks)}), which may change the pods and are not simulated."
+                f"The cluster has {plural(len(hooks), 'mutating webhook')} ({listing(hooks)}), which may change the"
+                " pods and are not simulated."
             )
         needed: list[type[Object]] = (
             [policy.LimitRange, policy.ResourceQuota, *(type(obj) for obj in applied if isinstance(obj, Workload))]

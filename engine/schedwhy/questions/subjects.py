@@ -138,19 +138,16 @@ def pending_pods(snapshot: Snapshot, namespace: str | None, selector: LabelSelec
     """With no namespace, those of all."""
     subjects = Subjects()
     for key, pod in snapshot.store.of(Pod).items():
-        if (pod.status.phase == "Pending" or not (pod.spec.node_name or pod.finished)) and not pod.terminating:
-            if namespace in (None, pod.namespace) and (selector is None or selector.matches(pod.metadata.labels)):
-                subjects.pods[key] = pod
-    for workload in (
-        w for kind in WORKLOADS for w in snapshot.of(kind).values() if w.status.conditions and not w.metadata.controller
-    ):
-        if (
-            selector is None
-            and namespace in (None, workload.namespace)
-            and condition(workload.status.conditions, "ReplicaFailure")
-        ):
-            if reason := creation_failure(snapshot, workload):
-                subjects.never_created.append(NeverCreated(workload.title, reason))
+        waits = pod.status.phase == "Pending" or not (pod.spec.node_name or pod.finished)
+        if not waits or pod.terminating or namespace not in (None, pod.namespace):
+            continue
+        if selector is None or selector.matches(pod.metadata.labels):
+            subjects.pods[key] = pod
+    for workload in () if selector else (w for kind in WORKLOADS for w in snapshot.of(kind).values()):
+        if workload.metadata.controller or namespace not in (None, workload.namespace):
+            continue
+        if condition(workload.status.conditions, "ReplicaFailure") and (reason := creation_failure(snapshot, workload)):
+            subjects.never_created.append(NeverCreated(workload.title, reason))
     return subjects
 
 

@@ -96,9 +96,10 @@ SCHEDULING_FIELDS: dict[str, Schema] = {
 POD_FIELDS: dict[str, Schema] = {
     **SCHEDULING_FIELDS,
     **_untyped(
-        "containers initContainers ephemeralContainers volumes restartPolicy terminationGracePeriodSeconds "
-        "activeDeadlineSeconds dnsPolicy serviceAccountName serviceAccount automountServiceAccountToken hostPID hostIPC "
-        "shareProcessNamespace securityContext imagePullSecrets hostname subdomain hostAliases dnsConfig readinessGates "
-        "enableServiceLinks setHostnameAsFQDN os hostUsers resourceClaims hostnameOverride workloadRef schedulingGroup"
+        "containers initContainers ephemeralContainers volumes restartPolicy terminationGracePeriodSeconds"
+        " activeDeadlineSeconds dnsPolicy serviceAccountName serviceAccount automountServiceAccountToken hostPID"
+        " hostIPC shareProcessNamespace securityContext imagePullSecrets hostname subdomain hostAliases dnsConfig"
+        " readinessGates enableServiceLinks setHostnameAsFQDN os hostUsers resourceClaims hostnameOverride workloadRef"
+        " schedulingGroup"
     ),
 }

@@ -13,7 +13,9 @@ from schedwhy.sources.streams import File, Progress, Walker, reading
 _MISTAKES = {
     rb"(?:NAMESPACE +)?NAME {2,}[A-Z]": "this is kubectl's table output; add -o json or -o yaml to the command",
     rb"Name: {2,}\S": "this is the output of `kubectl describe`; use `kubectl get ... -o yaml`",
-    rb"(?:Error from server|error: |The connection to|No resources found)": "this is a message from kubectl, not a dump",
+    rb"(?:Error from server|error: |The connection to|No resources found)": (
+        "this is a message from kubectl, not a dump"
+    ),
     rb"\s*\Z": "the file is empty",
 }
 

@@ -119,10 +119,7 @@ def _build(parser: Any, located: Document | None, expanded: list[int]) -> Any:
         if kind is scalar_event:
             value = event.value
             if event.implicit[0]:
-                if value in scalars:
-                    value = scalars[value]
-                else:
-                    value = scalars.setdefault(value, scalar(value))
+                value = scalars[value] if value in scalars else scalars.setdefault(value, scalar(value))
             elif event.tag and event.tag.endswith((":int", ":float", ":bool", ":null")):
                 value = scalar(value)
         elif kind is events.MappingEndEvent or kind is events.SequenceEndEvent:

@@ -104,7 +104,7 @@ class DaemonSetController(Controller):
         """Create and place the node's new pod. Returns whether it runs."""
         name = self.world.snapshot.nodes.names[node]
         pod = self.revision.pod(f"{self.workload.name}-{name}")
-        # Spread constraints count only nodes within the pod's affinity; other pods can share one cycle, given the target.
+        # Spread counts only the nodes within the pod's affinity. Other pods can share one cycle, given the target.
         shared = not pod.spec.topology_spread_constraints
         replica = self.revision.create(_requiring(pod, None) if shared else pinned(pod, name), node, shared)
         if replica:

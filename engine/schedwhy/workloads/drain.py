@@ -78,7 +78,10 @@ class Drain:
 
     def _refusal(self, info: PodInfo, budgets: list[PodDisruptionBudget]) -> str | None:
         if len(budgets) > 1:
-            return f"budgets {listing(b.key for b in budgets)} all cover it, and the eviction API refuses a pod with more than one"
+            return (
+                f"budgets {listing(b.key for b in budgets)} all cover it, and the eviction API refuses a pod with more"
+                " than one"
+            )
         for budget in budgets:
             healthy, wanted = self._state(budget)
             lenient = budget.spec.unhealthy_pod_eviction_policy == "AlwaysAllow" or healthy >= wanted > 0
@@ -97,7 +100,8 @@ class Drain:
         # A terminating pod's replacement exists already.
         if not info.pod.terminating and (replica := recreate(self.world, info.pod)):
             self.replacements.append(replica)
-            self._owed |= {replica: budget.key for budget in budgets}
+            if budgets:
+                self._owed[replica] = budgets[0].key
             self._place(replica)
         return None
 

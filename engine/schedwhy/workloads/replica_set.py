@@ -37,7 +37,8 @@ class PodSet:
                 cost = integer(replica.pod.metadata.annotations.get(DELETION_COST)) or 0
                 return replica.node is not None, replica.ready, cost, -crowd[replica.node]
 
-            for replica in sorted(reversed(self.replicas), key=keep)[:extra]:
+            newest_first = self.replicas[::-1]
+            for replica in sorted(newest_first, key=keep)[:extra]:
                 self.world.delete(replica.pod)
 
     def grow(self) -> None:

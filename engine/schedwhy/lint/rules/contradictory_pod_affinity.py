@@ -1,8 +1,8 @@
 from collections.abc import Iterator
 
+from schedwhy.api import solver
 from schedwhy.api.affinity import PodAffinityTerm
 from schedwhy.api.well_known import HOSTNAME, REGION, ZONE
-from schedwhy.lint import solver
 from schedwhy.lint.rule import ERROR, Context, Issue, Rule
 from schedwhy.lint.subjects import PodSubject
 from schedwhy.words import listing
@@ -29,7 +29,10 @@ def check(subject: PodSubject, context: Context) -> Iterator[Issue]:
     if not wanted or not all(rule.parses and rule.bound is None for rule in rules):
         return
     if core := solver.conflict(rules):
-        message = f"All required affinity terms must match one pod, and no pod meets {listing(map(str, core), 9)}. The pod can never be scheduled."
+        message = (
+            f"All required affinity terms must match one pod, and no pod meets {listing(map(str, core), 9)}. The pod"
+            " can never be scheduled."
+        )
         yield Issue(wanted[-1].path, message)
         return
     # The first pod of a group that wants its own company is let in.
@@ -49,7 +52,8 @@ def check(subject: PodSubject, context: Context) -> Iterator[Issue]:
                 effect = "Only the first replica can run." if first_runs else "The pod can never be scheduled."
                 yield Issue(
                     path,
-                    f"It must be near a pod with {term.label_selector}, and this term refuses every such pod in the same {avoided.topology_key}. {effect}",
+                    f"It must be near a pod with {term.label_selector}, and this term refuses every such pod in the"
+                    f" same {avoided.topology_key}. {effect}",
                 )
 
 
@@ -57,8 +61,10 @@ RULE = Rule(
     id="contradictory-pod-affinity",
     severity=ERROR,
     summary="No pod can satisfy the required pod affinity.",
-    why="All required affinity terms must match one and the same pod, and that pod must not be one that the anti-"
-    "affinity refuses in the same domain.",
+    why=(
+        "All required affinity terms must match one and the same pod, and that pod must not be one that the anti-"
+        "affinity refuses in the same domain."
+    ),
     bad="""\
 affinity:
   podAffinity:

@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from schedwhy.lint import solver
+from schedwhy.api import solver
 from schedwhy.lint.rule import WARNING, Context, Issue, Rule
 from schedwhy.lint.subjects import PodSubject
 

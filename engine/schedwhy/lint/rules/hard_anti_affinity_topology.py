@@ -15,7 +15,10 @@ def check(subject: PodSubject, context: Context) -> Iterator[Issue]:
         if term.anti and term.required and key and key != HOSTNAME:
             spread = TopologySpreadConstraint(1, key, "DoNotSchedule", term.term.label_selector)
             suggestion = as_yaml({"topologySpreadConstraints": [spread]}) if term in subject.repels_itself() else None
-            message = f"One such pod locks every matching pod out of a whole {key}. {_PLUGIN} refuses it{'' if refused else ' where that is on'}."
+            message = (
+                f"One such pod locks every matching pod out of a whole {key}. {_PLUGIN} refuses"
+                f" it{'' if refused else ' where that is on'}."
+            )
             yield Issue(
                 (*term.path, "topologyKey"),
                 message,
@@ -29,8 +32,10 @@ RULE = Rule(
     id="hard-anti-affinity-topology",
     severity=WARNING,
     summary="Required anti-affinity on a key other than the hostname.",
-    why="It works both ways, so one pod can lock others out of a whole zone. An error when "
-    "LimitPodHardAntiAffinityTopology is declared on, which refuses such pods.",
+    why=(
+        "It works both ways, so one pod can lock others out of a whole zone. An error when "
+        "LimitPodHardAntiAffinityTopology is declared on, which refuses such pods."
+    ),
     bad="""\
 affinity:
   podAntiAffinity:

@@ -56,7 +56,8 @@ def _issues(error: ValidationError) -> list[Issue]:
         return [
             Issue(
                 path,
-                f"{found} is not a quantity such as 500m, 2 or 1.5Gi. The suffixes are m, k, M, G, Ki, Mi, Gi and so on.",
+                f"{found} is not a quantity such as 500m, 2 or 1.5Gi. The suffixes are m, k, M, G, Ki, Mi, Gi and"
+                " so on.",
             )
         ]
     if error.validator != "type":
@@ -128,8 +129,10 @@ RULE = Rule(
     id="invalid-field",
     severity=ERROR,
     summary="A scheduling field is misspelt, misplaced or of the wrong type.",
-    why="kubectl apply refuses the object. With validation off, the server drops an unknown field, and the pod "
-    "silently runs without it.",
+    why=(
+        "kubectl apply refuses the object. With validation off, the server drops an unknown field, and the pod "
+        "silently runs without it."
+    ),
     bad="""\
 nodeselector: {disk: ssd}
 """,

@@ -15,7 +15,8 @@ def check(subject: PodSubject, context: Context) -> Iterator[Issue]:
         if 0 < domains < subject.replicas and not usable & ~nodes.having(term.topology_key):
             yield Issue(
                 path,
-                f"{subject.replicas} replicas, but the pod can use only {plural(domains, f'{term.topology_key} domain')}, one replica each.",
+                f"{subject.replicas} replicas, but the pod can use only"
+                f" {plural(domains, f'{term.topology_key} domain')}, one replica each.",
             )
 
 

@@ -1,8 +1,8 @@
 from collections.abc import Iterator, Sequence
 
+from schedwhy.api import solver
 from schedwhy.api.selectors import Requirement
 from schedwhy.cluster.node_index import NodeIndex
-from schedwhy.lint import solver
 from schedwhy.lint.rule import INFO, WARNING, Context, Issue, Rule
 from schedwhy.lint.subjects import PodSubject
 from schedwhy.words import did_you_mean, listing

@@ -15,7 +15,10 @@ def check(subject: PodSubject, context: Context) -> Iterator[Issue]:
                 and not rule.parses
             ):
                 effect = "this term matches no node" if term.required else "scoring fails whenever two nodes fit"
-                message = f"{rule.operator} compares plain whole numbers, and {rule.values[0]!r} is not one, so {effect}. Put the unit in the label's name."
+                message = (
+                    f"{rule.operator} compares plain whole numbers, and {rule.values[0]!r} is not one, so {effect}. Put"
+                    " the unit in the label's name."
+                )
                 yield Issue((*term.path, "matchExpressions", position, "values"), message)
 
 
@@ -23,8 +26,10 @@ RULE = Rule(
     id="non-integer-bound",
     severity=ERROR,
     summary="Gt or Lt has a value that is not a whole number.",
-    why="The API server accepts it, but the scheduler cannot parse it. A required term then matches no node, and a"
-    " preferred one makes scoring fail.",
+    why=(
+        "The API server accepts it, but the scheduler cannot parse it. A required term then matches no node, and a"
+        " preferred one makes scoring fail."
+    ),
     bad="""\
 affinity:
   nodeAffinity:

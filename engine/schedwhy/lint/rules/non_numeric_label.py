@@ -14,7 +14,10 @@ def check(subject: PodSubject, context: Context) -> Iterator[Issue]:
             domains = context.nodes.domains(rule.key) if rule.bound is not None else {}
             if odd := sorted(value for value in domains if integer(value) is None):
                 count = union(domains[value] for value in odd).bit_count()
-                message = f"{rule.key} is {listing(odd, joiner='or')} on {plural(count, 'node')}. That is no whole number, so {rule} never matches there."
+                message = (
+                    f"{rule.key} is {listing(odd, joiner='or')} on {plural(count, 'node')}. That is no whole number, so"
+                    f" {rule} never matches there."
+                )
                 yield Issue((*term.path, "matchExpressions", position), message)
 
 

@@ -7,7 +7,10 @@ from schedwhy.lint.subjects import PodSubject
 
 _LONGEST_LIST = 64
 _TRAPS = {
-    "podAntiAffinity": " Keep the range in one term: anti-affinity terms match any, so two halves would repel every pod with the label.",
+    "podAntiAffinity": (
+        " Keep the range in one term: anti-affinity terms match any, so two halves would repel every pod with the"
+        " label."
+    ),
     "podAffinity": " Keep the range in one term: all required affinity terms must match one and the same pod.",
 }
 
@@ -38,7 +41,10 @@ def check(subject: PodSubject, context: Context) -> Iterator[Issue]:
                 # The other half of the range may be in a neighbouring term.
                 related = [r for other, s in selectors if other[:3] == path[:3] for r in s.match_expressions]
                 suggestion = _as_list(rule.key, [*related, *selector.match_expressions])
-                message = f"{rule.operator} does not exist in pod selectors; list the values with In.{_TRAPS.get(str(path[1]), '')}"
+                message = (
+                    f"{rule.operator} does not exist in pod selectors; list the values with"
+                    f" In.{_TRAPS.get(str(path[1]), '')}"
+                )
                 yield Issue(
                     (*path, "matchExpressions", position, "operator"), message, suggestion, rejected=subject.built_in
                 )

@@ -20,7 +20,10 @@ def check(subject: PodSubject, context: Context) -> Iterator[Issue]:
         other, high = uppers[low.key, rest]
         if low.bound is not None and high.bound is not None and low.bound < high.bound:
             merged = NodeSelector((NodeSelectorTerm((*term.rules, high)),))
-            message = f"{low} and {high} are separate terms, which are ORed, so every number passes: {low.key}={high.bound + 100} matches."
+            message = (
+                f"{low} and {high} are separate terms, which are ORed, so every number passes:"
+                f" {low.key}={high.bound + 100} matches."
+            )
             yield Issue(
                 max(term.path, other.path, key=str), message, as_yaml(merged) if high.bound - low.bound > 1 else None
             )
@@ -30,8 +33,10 @@ RULE = Rule(
     id="split-range",
     severity=WARNING,
     summary="The two ends of a range are in separate terms.",
-    why="Terms are ORed, so Gt 10 in one and Lt 20 in another match every number. Gt 20 or Lt 10 is a fair way to "
-    "say outside, and is not flagged.",
+    why=(
+        "Terms are ORed, so Gt 10 in one and Lt 20 in another match every number. Gt 20 or Lt 10 is a fair way to "
+        "say outside, and is not flagged."
+    ),
     bad="""\
 affinity:
   nodeAffinity:

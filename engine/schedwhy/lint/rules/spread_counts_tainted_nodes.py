@@ -30,7 +30,8 @@ def check(subject: PodSubject, context: Context) -> Iterator[Issue]:
                     "nodeTaintsPolicy: Honor",
                 )
         elif rule.topology_key == HOSTNAME and not (subject.node_selector or subject.required_terms):
-            if not any(toleration.tolerates(Taint(CONTROL_PLANE, "", "NoSchedule")) for toleration in spec.tolerations):
+            control_plane = Taint(CONTROL_PLANE, "", "NoSchedule")
+            if not any(toleration.tolerates(control_plane) for toleration in spec.tolerations):
                 message = f"Any tainted node, such as a control-plane node, counts as a domain with 0 pods; then {cap}."
                 yield Issue(path, message, "nodeTaintsPolicy: Honor", INFO)
 

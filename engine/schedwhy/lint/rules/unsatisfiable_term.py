@@ -1,7 +1,7 @@
 from collections.abc import Iterator, Sequence
 
+from schedwhy.api import solver
 from schedwhy.api.selectors import Requirement
-from schedwhy.lint import solver
 from schedwhy.lint.rule import ERROR, WARNING, Context, Issue, Rule
 from schedwhy.lint.subjects import NodeTerm, PodSubject
 from schedwhy.words import listing

@@ -10,7 +10,10 @@ from schedwhy.plugins.volume_zone import has_no_topology
 def check(subject: VolumeSubject, context: Context) -> Iterator[Issue]:
     if subject.volume.zonal_driver and has_no_topology(subject.volume):
         zone = NodeSelector((NodeSelectorTerm((Requirement(ZONE, "In", ("THE-DISKS-ZONE",)),)),))
-        message = f"This {subject.volume.zonal_driver} disk attaches only in its own zone, but nothing tells the scheduler which."
+        message = (
+            f"This {subject.volume.zonal_driver} disk attaches only in its own zone, but nothing tells the scheduler"
+            " which."
+        )
         yield Issue(("spec",), message, as_yaml({"nodeAffinity": {"required": zone}}))
 
 

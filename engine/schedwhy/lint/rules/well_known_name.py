@@ -26,9 +26,11 @@ def _meant(key: str) -> str | None:
         return None
     # The right name under the wrong Kubernetes prefix, as in kubernetes.io/zone.
     prefix, _, name = key.rpartition("/")
-    if prefix.endswith(("kubernetes.io", "k8s.io")) and not prefix.startswith(("node-role.", "node-restriction.")):
-        if moved := [known for known in sorted(_CURRENT) if known.endswith(f"/{name}")]:
-            return moved[0]
+    reserved = prefix.endswith(("kubernetes.io", "k8s.io")) and not prefix.startswith(
+        ("node-role.", "node-restriction.")
+    )
+    if reserved and (moved := [known for known in sorted(_CURRENT) if known.endswith(f"/{name}")]):
+        return moved[0]
     # The long shared prefix would make any two names look alike, so the part after it must be close too.
     return next(
         (known for known in closest(key, _CURRENT, 3, 0.92) if closest(name, [known.rpartition("/")[2]], cutoff=0.74)),

@@ -97,7 +97,8 @@ class _DeviceFilter(FixedFilter):
         ]
         for claim, nodes in self.elsewhere:
             note = Note(
-                f"claim {claim.name} already has its devices, on {claim.status.allocation and claim.status.allocation.node_selector}"
+                f"claim {claim.name} already has its devices, on"
+                f" {claim.status.allocation and claim.status.allocation.node_selector}"
             )
             rejections.append(
                 Rejection(nodes, Status.HOPELESS, "resourceclaim not available on the node", partial(_fixed, note))
@@ -173,7 +174,7 @@ def _fixed(evidence: Evidence, node: int) -> Evidence:
 
 class DynamicResources(Plugin):
     points = ("preEnqueue", "preFilter", "filter", "postFilter")
-    needs_pre_filter = True
+    without_pre_filter = "not found"
 
     def pre_enqueue(self, pod: Pod, snapshot: Snapshot) -> Rejection | None:
         claims = _claims(pod, snapshot) if pod.spec.resource_claims else None

@@ -55,7 +55,10 @@ class DevicesShort(Evidence, frozen=True):
     def brief(self, peers: Sequence[Self]) -> str:
         if not self.present:
             return f"has no device of class {self.device_class}"
-        return f"claim {self.claim} wants {self.wanted}: {self.present} present, {self.matching} matching, {self.free} free"
+        return (
+            f"claim {self.claim} wants {self.wanted}: {self.present} present, {self.matching} matching, {self.free}"
+            " free"
+        )
 
     def detail(self) -> str:
         return "; ".join(filter(None, [f"request {self.request}: {self.brief([self])}", self._why([self])]))

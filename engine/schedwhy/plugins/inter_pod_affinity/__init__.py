@@ -6,7 +6,7 @@ from schedwhy.plugins.inter_pod_affinity.scoring import AffinityScorer
 
 
 class InterPodAffinity(Plugin):
-    needs_pre_filter = True
+    without_pre_filter = 'error reading "PreFilterInterPodAffinity" from cycleState: not found'
 
     def pre_filter(self, pod: Pod, snapshot: Snapshot) -> Filter | None:
         state = AffinityFilter(pod, snapshot)
@@ -23,6 +23,7 @@ class InterPodAffinity(Plugin):
     def notes(self, pod: Pod, snapshot: Snapshot) -> list[str]:
         if pod.spec.affinity.pod_affinity.required and AffinityFilter(pod, snapshot).is_first():
             return [
-                "No pod matches its required pod affinity. It matches that itself, so it is let in as the first of its group."
+                "No pod matches its required pod affinity. It matches that itself, so it is let in as the first of its"
+                " group."
             ]
         return []

@@ -48,7 +48,10 @@ class PeerMissing(Evidence, frozen=True):
     def cause(self, peers: Sequence[Self], where: str) -> str:
         if self.domain is None:
             return f"its pod affinity needs the label {self.topology_key}, which is missing on {where}"
-        return f"its pod affinity needs {self._peer()} {_near(self.topology_key)}, which rules out {where} ({self._elsewhere()})"
+        return (
+            f"its pod affinity needs {self._peer()} {_near(self.topology_key)}, which rules out {where}"
+            f" ({self._elsewhere()})"
+        )
 
 
 class PodInTheWay(Evidence, frozen=True):
@@ -80,5 +83,8 @@ class PodInTheWay(Evidence, frozen=True):
     def cause(self, peers: Sequence[Self], where: str) -> str:
         whose = f"its anti-affinity to {self.selector}"
         if self.rule_of == "existing":
-            whose = f"the anti-affinity of running pods ({listing((p for peer in peers for p in peer.pods), 1)}) to {self.selector}"
+            whose = (
+                f"the anti-affinity of running pods ({listing((p for peer in peers for p in peer.pods), 1)}) to"
+                f" {self.selector}"
+            )
         return f"{whose} rules out {where}" + (f" ({self.remark})" if self.remark else "")

@@ -162,7 +162,8 @@ class AffinityFilter(Filter):
         )
 
     def _in_the_way(
-        self, whose: str, term: PodAffinityTerm, pods: Iterable[PodInfo], node: int, remark: str | None) -> PodInTheWay:
+        self, whose: str, term: PodAffinityTerm, pods: Iterable[PodInfo], node: int, remark: str | None
+    ) -> PodInTheWay:
         named = list(islice(pods, _PODS_NAMED))
         if all(is_old_version(self.snapshot, self.pod, other.pod) for other in named):
             remark = "those are its own rollout's old pods, which leave only once a new one runs"
@@ -174,7 +175,10 @@ class AffinityFilter(Filter):
     def _avoids(self, position: int, node: int) -> Evidence:
         term, presence = self.avoided[position]
         pods = presence.near(term.key, node)
-        quirk = f"a namespaceSelector with only NotIn or DoesNotExist, like {term.term.namespace_selector}, matches every namespace"
+        quirk = (
+            f"a namespaceSelector with only NotIn or DoesNotExist, like {term.term.namespace_selector}, matches every"
+            " namespace"
+        )
         return self._in_the_way(
             "incoming", term.term, pods, node, None if any(term.means(p.namespace) for p in pods) else quirk
         )
@@ -182,7 +186,10 @@ class AffinityFilter(Filter):
     def _refused(self, key: str, node: int) -> Evidence:
         pods = self.refusing.near(key, node)
         term = next(term for term in self._refusals(next(iter(pods))) if term.topology_key == key)
-        mutual = any(presence.covered.get(key, 0) >> node & 1 and own.term.label_selector == term.label_selector for own, presence in self.avoided)
+        mutual = any(
+            presence.covered.get(key, 0) >> node & 1 and own.term.label_selector == term.label_selector
+            for own, presence in self.avoided
+        )
         return replace(self._in_the_way("existing", term, pods, node, None), mutual=mutual)
 
     def _soften_affinity(self, node: int) -> Iterator[Remedy]:
@@ -193,10 +200,10 @@ class AffinityFilter(Filter):
         term, presence = self.avoided[position]
         shared = "a node" if term.key == HOSTNAME else f"one {term.key}"
         own = term.matches(self.pod.namespace, self.pod.metadata.labels)
-        yield _soften(
-            "podAntiAffinity", position, term.term, f"{'replicas' if own else 'the pods'} may then share {shared}"
-        )
-        pods = list(presence.near(term.key, node))
+        pods, owner = list(presence.near(term.key, node)), self.pod.metadata.controller
+        caveat = f"{'replicas' if own else 'the pods'} may then share {shared}"
+        siblings = tuple(other.pod for other in pods if own and owner and other.pod.metadata.controller == owner)
+        yield replace(_soften("podAntiAffinity", position, term.term, caveat), siblings=siblings)
         if term.reaches_all and not any(term.means(other.namespace) for other in pods):
             meant = sorted(name for name in self.snapshot.of(Namespace) if term.means(name))
             path = "affinity", "podAntiAffinity", REQUIRED, position

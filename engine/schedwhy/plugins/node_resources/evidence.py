@@ -69,7 +69,8 @@ class Insufficient(Evidence, frozen=True):
         return (
             f"{self.resource}: needs {self._show(self.needed)}{describe_parts(self.resource, self.parts)}, "
             f"{self._show(self.free)} free of {self._show(self.allocatable)}, {self._show(self.shortfall)} short"
-        ) + (f"; most is held by {listing(holders)}" if self.holders else "")
+            + (f"; most is held by {listing(holders)}" if self.holders else "")
+        )
 
     def brief(self, peers: Sequence[Self]) -> str:
         sizes = self._span([peer.allocatable for peer in peers])
@@ -90,13 +91,19 @@ class Insufficient(Evidence, frozen=True):
         if self.resource == "pods":
             return f"every pod slot is taken on {where}"
         if self.needed > self.allocatable:
-            return f"it needs {need}, but at most {self._show(max(p.allocatable for p in peers))} is allocatable on {where}"
+            return (
+                f"it needs {need}, but at most {self._show(max(p.allocatable for p in peers))} is allocatable on"
+                f" {where}"
+            )
         if self.needed > self.allocatable - self.held_by_daemons:
             taken = f"daemon pods take {self._show(self.held_by_daemons)} of {self._show(self.allocatable)}"
             return f"it needs {need}, but {taken} on {where}, so one more such node would not help"
         total = sum(max(0, peer.free) for peer in peers)
         if is_scalar(self.resource) and total >= self.needed:
-            return f"it needs {need} on one node; {self._show(total)} are free across {where}, but at most {most} on a node"
+            return (
+                f"it needs {need} on one node; {self._show(total)} are free across {where}, but at most {most} on a"
+                " node"
+            )
         return f"it needs {need}, but at most {most} is free on {where}"
 
 

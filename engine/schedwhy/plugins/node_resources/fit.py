@@ -140,7 +140,8 @@ class _FitFilter(Filter):
 
 
 class NodeResourcesFit(Plugin):
-    needs_pre_filter = reads_template_only = True
+    without_pre_filter = 'error reading "PreFilterNodeResourcesFit" from cycleState: not found'
+    reads_template_only = True
 
     def _ignores(self, resource: str) -> bool:
         listed = (
@@ -166,4 +167,6 @@ class NodeResourcesFit(Plugin):
         if (strategy := self.args.scoring_strategy.type) != "LeastAllocated":
             yield f"The profile scores resources by {strategy}, not by the default LeastAllocated."
         if pod_level_requests(pod.spec) and snapshot.release.has(Behaviour.POD_LEVEL_RESOURCES):
-            yield "The NodeResourcesFit score overlooks the pod-level request, and sizes the pod by its containers alone."
+            yield (
+                "The NodeResourcesFit score overlooks the pod-level request, and sizes the pod by its containers alone."
+            )

@@ -9,7 +9,7 @@ from schedwhy.plugins.pod_topology_spread.scoring import SpreadScorer
 
 
 class PodTopologySpread(Plugin):
-    needs_pre_filter = True
+    without_pre_filter = 'reading "PreFilterPodTopologySpread" from cycleState: not found'
 
     def pre_filter(self, pod: Pod, snapshot: Snapshot) -> Filter | None:
         by_default = not pod.spec.topology_spread_constraints
@@ -32,6 +32,11 @@ class PodTopologySpread(Plugin):
             return
         if rules := constraints(pod, snapshot, self.args, SOFT):
             source = "its controller" if pod.metadata.controller else "a Service"
-            yield f"It has no spread constraints, but {source} selects it, so by default it spreads from pods with {rules[0].label_selector}."
+            yield (
+                f"It has no spread constraints, but {source} selects it, so by default it spreads from pods with"
+                f" {rules[0].label_selector}."
+            )
         if absent := [kind.plural for kind in default_sources(pod) if not snapshot.knows(kind)]:
-            yield f"The input has no {' or '.join(absent)}, which turn on default spreading, so the scores could differ."
+            yield (
+                f"The input has no {' or '.join(absent)}, which turn on default spreading, so the scores could differ."
+            )

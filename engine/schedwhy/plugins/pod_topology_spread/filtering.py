@@ -70,7 +70,10 @@ class SkewExceeded(Evidence, frozen=True):
 
     def detail(self) -> str:
         held = f"; {self.held_down_by}" if self.held_down_by else ""
-        return f"spread of {self.selector} over {self.topology_key} ({self._counts()}): in {self.domain}, {self._sum()}{held}"
+        return (
+            f"spread of {self.selector} over {self.topology_key} ({self._counts()}): in {self.domain},"
+            f" {self._sum()}{held}"
+        )
 
     def brief(self, peers: Sequence[Self]) -> str:
         return f"spread ({self._counts()}): {self._sum()}"
@@ -134,9 +137,15 @@ class _Constraint:
             }
             held = None
             if self.too_few:
-                held = f"with {plural(self.domains, 'domain')}, fewer than minDomains {self.rule.min_domains}, the minimum is 0"
+                held = (
+                    f"with {plural(self.domains, 'domain')}, fewer than minDomains {self.rule.min_domains}, the minimum"
+                    " is 0"
+                )
             elif unusable := self._unusable_minimum():
-                held = f"{labels[unusable[0]][tally.key]} is {unusable[1]} and still counts, with {plural(self.minimum(), 'pod')}"
+                held = (
+                    f"{labels[unusable[0]][tally.key]} is {unusable[1]} and still counts, with"
+                    f" {plural(self.minimum(), 'pod')}"
+                )
             self._overview = tally.levels, dict(list(counts.items())[:_DOMAINS_SHOWN]), held
         return self._overview[1:]
 

@@ -10,7 +10,7 @@ from schedwhy.versions import Behaviour
 
 
 class VolumeBinding(Plugin):
-    needs_pre_filter = True
+    without_pre_filter = "not found"
 
     def pre_filter(self, pod: Pod, snapshot: Snapshot) -> Filter | Rejection | None:
         if not pod.claims():

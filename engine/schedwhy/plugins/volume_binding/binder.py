@@ -27,6 +27,7 @@ from schedwhy.framework.remedy import Remedy
 from schedwhy.plugins.volume_binding.claims import claims_of
 from schedwhy.plugins.volume_binding.evidence import NoVolumeToBind, VolumeOutOfReach
 from schedwhy.plugins.volume_binding.matching import bind, candidates, offered, provisioned, reach, unfit
+from schedwhy.plugins.volume_binding.migration import affinities
 from schedwhy.plugins.volume_binding.remedies import local_volume, reach_volume
 from schedwhy.versions import Behaviour
 
@@ -75,8 +76,8 @@ class Binder(FixedFilter):
                 doubt = unknown_without(self.snapshot, "know where its volumes are", PersistentVolume)
                 yield doubt or Rejection(remaining, Status.HOPELESS, gone, lambda node: note)  # noqa: B023
                 return
-            if required := volume.spec.node_affinity.required:
-                outside = self.nodes.all & ~reach(volume, self.nodes)
+            for required, among in affinities(volume, self.snapshot):
+                outside = among & ~self.nodes.matching(required, fields=False)
                 rules = required.node_selector_terms[0].match_expressions if required.node_selector_terms else ()
                 evidence, remedies = (
                     partial(self._out_of_reach, claim, required),

@@ -1,0 +1,24 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+from tests.driver import Cli
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def isolated(monkeypatch, tmp_path):
+    """No test may reach the cluster, the terminal or the configuration of whoever runs it."""
+    monkeypatch.setenv("KUBECONFIG", os.devnull)
+    monkeypatch.setenv("COLUMNS", "80")
+    for name in ("NO_COLOR", "FORCE_COLOR", "TTY_COMPATIBLE"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def cli():
+    return Cli()

@@ -1,0 +1,145 @@
+import gzip
+import json
+import os
+import signal
+import subprocess
+import zlib
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from conformance.families import FAMILIES, generate
+from tests.builders import listed, node, pod, workload
+from tests.driver import PROGRAM
+from tests.test_sources import packed
+
+CLEAN = json.dumps(listed([node("n1"), pod("p")]), indent=4)
+POD = "kind: Pod\nmetadata:\n  name: p\nspec:\n"
+LAUGHS = "a0: &a0 [x, x]\n" + "".join(f"a{i}: &a{i} [*a{i - 1}, *a{i - 1}]\n" for i in range(1, 60))
+posix = pytest.mark.skipif(os.name != "posix", reason="needs signals and resource limits")
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "dump:1: the file is empty"),
+        ("# nothing\n", "dump: no Kubernetes objects found"),
+        (CLEAN[:300], "the file may be cut off"),
+        (CLEAN.replace('"items":', '"items"'), "dump:4: JSON is malformed"),
+        ("NAME   READY   STATUS\np      0/1     Pending\n", "dump:1: this is kubectl's table output"),
+        ("NAME   READY   STATUS\r\n".encode("utf-16"), "dump:1: this is kubectl's table output"),
+        ("Name:         p\nNamespace:    x\n", "kubectl describe"),
+        ("Error from server (Forbidden): no\n", "a message from kubectl"),
+        (POD + "  nodeName: {{ .Values.node }}\n", "dump:5:14: this looks like an unrendered Helm template"),
+        (POD + "\tnodeName: a\n", "dump:5:1: a tab in the indentation"),
+        (POD + "  overhead: {memory: 1GB}\n", 'dump:5: Pod p: spec.overhead.memory: "1GB" is not a quantity'),
+        (POD + "  nodeSelector:\n    gpu: true\n", "dump:6: Pod p: spec.nodeSelector.gpu: must be a string, not true"),
+        (POD + "  containers: {}\n", "dump:5: Pod p: spec.containers: must be a list"),
+        ("kind: Pod\nmetadata: {}\n", "metadata.name: is missing"),
+        ("apiVersion: v1\nmetadata: {name: p}\n", "kind: is missing"),
+        (POD.encode() + b"  nodeName: \xe9\n", "dump:5: not UTF-8 text"),
+        (gzip.compress(CLEAN.encode())[:-20], "dump: the file is cut off"),
+        (packed({"nodes.json": CLEAN}, "tar")[:900], "dump: broken or cut-off archive"),
+        (packed({"nodes.json": CLEAN}, "zip")[:-30], "dump: broken, encrypted or cut-off archive"),
+        (packed({"a.json": CLEAN, "x/pods.json": CLEAN[:300]}, "tar.gz"), "dump:x/pods.json:"),
+        ("[" * 100_000, "nested"),
+        ("a: " + "[" * 100_000, "nested more than 200 levels"),
+        (LAUGHS, "aliases expand to more than"),
+        ("a: &a [*a]\n", "has no finished anchor"),
+    ],
+    ids=lambda value: value[:30] if isinstance(value, str) else "bytes",
+)
+def test_exit_2_with_the_place_and_the_cause(content, message, cli):
+    result = cli("explain", "p", "-d", cli.file(content, "dump"))
+    assert (result.status, result.out) == (2, "")
+    assert message in result.err and "dump" in result.err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("explain -d absent", "absent: No such file"),
+        ("explain -d - -d -", "only once"),
+        ("explain -d good --kubernetes-version latest", "not a Kubernetes version"),
+        ("explain -d good --feature-gates A", "NAME=true"),
+        ("explain -d good -l a>=1", "there is no >="),
+        ("dry-run -d good", "give a manifest"),
+        ("dry-run -d good --drain n9", "node n9 not found"),
+        ("dry-run -d good --drain zone=x", "no node matches"),
+        ("dry-run -d good --add-node n1:0", "the count must be"),
+        ("dry-run -d good -f good --enable-admission-plugins PodNodeSelectr", "Did you mean PodNodeSelector?"),
+        ("snapshot absent/out -d good", "No such file"),
+        ("lint good --select split-rang", "Did you mean split-range?"),
+    ],
+)
+def test_bad_usage(arguments, message, cli):
+    cli.file(CLEAN, "good")
+    result = cli(*arguments.split())
+    assert result.status == 2 and message in result.err
+
+
+def _places(value):
+    for key, inner in value.items() if isinstance(value, dict) else enumerate(value):
+        yield value, key
+        if isinstance(inner, dict | list):
+            yield from _places(inner)
+
+
+@settings(max_examples=400, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(
+    st.sampled_from([name for name in FAMILIES if name != "extenders"]),
+    st.integers(0, 999),
+    st.randoms(use_true_random=True),
+)
+def test_no_damaged_field_ends_in_a_traceback(cli, family, seed, rng):
+    objects, _ = generate(family, seed)
+    subject = next(obj for obj in objects if obj["metadata"]["name"] == "subject")
+    manifest = [workload(rng.choice(["Deployment", "StatefulSet", "DaemonSet", "Job"]), "web", 3, subject["spec"])]
+    for target in (manifest, rng.choice([objects, subject])):
+        holder, key = rng.choice(list(_places(target)))
+        holder[key] = rng.choice([None, "", "x", "0", "-1", -1, 0, 10**30, 1.5, True, [], {}, [None], [{}]])
+    assert cli.explain(objects, pod="subject", output=rng.choice(["json", "text"])).status in range(4)
+    assert cli.dry_run(objects, manifest, "--drain", "n0", output="text").status in range(4)
+    assert cli("lint", manifest + objects).status in range(3)
+
+
+def _capped():
+    import resource
+
+    resource.setrlimit(resource.RLIMIT_AS, (2**30, 2**30))
+
+
+@posix
+@pytest.mark.parametrize(("limit", "message"), [("", "expands to more than 400 times"), ("64", "more than 64 MiB")])
+def test_a_bomb_is_refused_under_a_memory_cap(limit, message, cli):
+    packer = zlib.compressobj(wbits=31)
+    member = packer.compress(b"a" * 2**26) + packer.flush()
+    command = [*PROGRAM, "explain", "-d", cli.file(member * 24)]
+    variables = os.environ | {"SCHEDWHY_MAX_INPUT_MB": limit}
+    done = subprocess.run(command, capture_output=True, text=True, preexec_fn=_capped, env=variables)
+    assert done.returncode == 2 and message in done.stderr
+
+
+@posix
+def test_aliases_are_refused_under_a_memory_cap(cli):
+    done = subprocess.run([*PROGRAM, "lint", cli.file(LAUGHS)], capture_output=True, text=True, preexec_fn=_capped)
+    assert done.returncode == 2 and "aliases expand" in done.stderr
+
+
+@posix
+@pytest.mark.parametrize("output", ["text", "json", "html"])
+def test_a_closed_pipe_ends_quietly(output):
+    reader, writer = os.pipe()
+    os.close(reader)
+    done = subprocess.run([*PROGRAM, "demo", "-v", "-o", output], stdout=writer, stderr=subprocess.PIPE)
+    assert (done.returncode, done.stderr) == (141, b"")
+
+
+@posix
+def test_ctrl_c_ends_quietly():
+    os.mkfifo("pipe")
+    command = [*PROGRAM, "explain", "-d", "pipe"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE) as process, open("pipe", "wb"):
+        process.send_signal(signal.SIGINT)
+        assert (process.wait(), process.stderr.read().strip()) == (130, b"")

@@ -1,0 +1,39 @@
+"""Decisions recorded from real Kubernetes."""
+
+import copy
+
+import pytest
+
+from conformance.check import explain, judge, read_cases
+from conformance.check_fixes import ADVICE_IS_ENOUGH, changed, objection
+from tests.driver import FIXTURES
+
+CASES = read_cases(sorted(map(str, (FIXTURES / "conformance").glob("*.jsonl.gz"))))
+FAMILIES = {}
+for recorded in CASES:
+    family, _, seed = recorded["name"].rpartition("-")
+    FAMILIES.setdefault(f"{family if seed.isdecimal() else 'scenarios'}-{recorded['kubernetes']}", []).append(recorded)
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_agrees_with_kubernetes(family, tmp_path):
+    assert [fault for case in FAMILIES[family] if (fault := judge(case, tmp_path))] == []
+
+
+def test_the_check_notices_a_wrong_score(tmp_path):
+    case = copy.deepcopy(next(case for case in CASES if case["expected"].get("scores")))
+    next(iter(case["expected"]["scores"].values()))["NodeResourcesFit"] += 1
+    assert "scores of" in judge(case, tmp_path)
+
+
+@pytest.mark.parametrize("family", ["scenarios-v1.34.3", "mixed-v1.34.3", "volumes-v1.34.3"])
+def test_every_stuck_pod_is_helped_by_patches_that_apply_to_the_dump(family, tmp_path):
+    stuck = [case for case in FAMILIES[family] if case["expected"]["outcome"] == "unschedulable"]
+    assert stuck
+    for case in stuck:
+        report = explain(case, tmp_path)[1]
+        assert report["fixes"] or (report["advice"] and ADVICE_IS_ENOUGH.search(report["message"])), case["name"]
+        for fix in report["fixes"]:
+            assert objection(fix, case) is None, case["name"]
+            after = explain(case | {"cluster": changed(case["cluster"], fix["changes"])}, tmp_path)[1]
+            assert after["outcome"] == fix["outcome"], (case["name"], fix["summary"])

@@ -1,0 +1,69 @@
+"""Text reports. After a deliberate change: pytest --snapshot-update, and read the difference."""
+
+import os
+import re
+import subprocess
+
+import pytest
+
+from conformance.check import read_cases
+from tests.builders import node, pod
+from tests.driver import FIXTURES, PROGRAM
+
+SCENARIOS = {case["name"]: case for case in read_cases([str(FIXTURES / "conformance/scenarios.jsonl.gz")])}
+
+
+@pytest.mark.parametrize("name", SCENARIOS)
+def test_scenario(name, cli, snapshot):
+    case = SCENARIOS[name]
+    flags = ["--scheduler-config", case["config"]] if case["config"] else []
+    assert cli.explain(case["cluster"], *flags, pod=case["pod"], output="text").out == snapshot
+
+
+@pytest.mark.parametrize("flags", ["", "-A", "--node general-a3", "shop/cart-7d9f8b6c5-6xkmg", "job/ml/train"])
+def test_demo(flags, cli, snapshot):
+    result = cli("demo", *flags.split())
+    assert result.status == 0
+    assert re.sub(r", \d+d  ", ", AGE  ", result.out) == snapshot
+
+
+def test_only_the_first_line_and_commands_pass_80_columns(cli):
+    assert [line for line in cli("demo").out.splitlines()[1:] if len(line) > 80 and "kubectl" not in line] == []
+
+
+def test_a_large_cluster_fits_one_screen(cli):
+    nodes = [node(f"n{i}", f"{1000 + i}m", labels={"pool": f"p{i % 40}"}) for i in range(600)]
+    result = cli.explain([*nodes, pod("p", "3", nodeSelector={"pool": "p7"})], output="text")
+    assert len(result.out.splitlines()) < 30
+    assert re.search(r"^  n567 \+14 ", result.out, re.MULTILINE)
+
+
+def test_verbose_traces_every_node(cli):
+    out = cli.explain([node("a"), node("b", "500m"), pod("p")], "-v", output="text").out
+    assert re.findall(r"NodeResourcesFit +(passed|hopeless)", out) == ["passed", "hopeless"]
+
+
+def test_text_from_the_cluster_stays_text(cli):
+    taint = {"key": "[bold red]x[/]\x1b[2J", "effect": "NoSchedule"}
+    out = cli.explain([node("n\x1b]0;title\x07", taints=[taint]), pod("p")], output="text").out
+    assert "[bold red]x[/]\\x1b[2J" in out
+    assert "\x1b" not in out and "\x07" not in out
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs a pseudo-terminal")
+@pytest.mark.parametrize(("variables", "coloured"), [({}, True), ({"NO_COLOR": "1"}, False)])
+def test_colour_follows_the_terminal(variables, coloured):
+    ours, theirs = os.openpty()
+    with subprocess.Popen([*PROGRAM, "demo"], stdout=theirs, env=os.environ | {"TERM": "xterm"} | variables):
+        screen = b""
+        while b"says the same" not in screen:
+            screen += os.read(ours, 4096)
+    assert bool(re.search(rb"\x1b\[(1;)?31m", screen)) is coloured
+
+
+def test_an_ascii_terminal_gets_ascii_bars():
+    command = [*PROGRAM, "demo", "shop/cart-7d9f8b6c5-6xkmg"]
+    out = subprocess.run(
+        command, env=os.environ | {"PYTHONIOENCODING": "ascii"}, capture_output=True, check=True
+    ).stdout
+    assert b"####" in out and b"\\u" not in out
