@@ -3,7 +3,8 @@
 import gc
 import os
 import sys
-from typing import Annotated
+from collections.abc import Callable
+from typing import Annotated, NoReturn
 
 import typer
 
@@ -47,20 +48,33 @@ def _top(
     """
 
 
-def main(arguments: list[str]) -> int:
+def _status(ending: BaseException) -> int:
+    """typer always ends by raising."""
+    # typer and rich turn a closed pipe into status 1, which here would mean "does not fit".
+    if isinstance(ending.__context__, BrokenPipeError):
+        return 141
+    if isinstance(ending, SystemExit):
+        return int(ending.code or 0)
     from schedwhy_cli.render.page import complain
 
+    too_large = "out of memory; the input is too large for this machine"
+    complain("error", too_large if isinstance(ending, MemoryError) else str(ending))
+    return 2
+
+
+def main(arguments: list[str], finish: Callable[[int], int] = lambda status: status) -> int:
+    """`finish` is called with the exit status while the command's objects are still alive."""
     try:
         app(arguments, prog_name="schedwhy")
-    except InputError as error:
-        complain("error", str(error))
-        return 2
-    except MemoryError:
-        complain("error", "out of memory; the input is too large for this machine")
-        return 2
-    except SystemExit as stop:
-        return int(stop.code or 0)
-    return 0
+    except (SystemExit, InputError, MemoryError) as ending:
+        return finish(_status(ending))
+    return finish(0)
+
+
+def _exit(status: int) -> NoReturn:
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(status)
 
 
 def run() -> None:
@@ -69,11 +83,8 @@ def run() -> None:
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     completion.serve_shell()
     try:
-        status = main(sys.argv[1:])
-        sys.stdout.flush()
+        main(sys.argv[1:], _exit)
     except KeyboardInterrupt:
-        status = 130
+        os._exit(130)
     except BrokenPipeError:
-        status = 141
-    sys.stderr.flush()
-    os._exit(status)
+        os._exit(141)

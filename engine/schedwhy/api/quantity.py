@@ -7,7 +7,7 @@ from typing import Annotated
 from msgspec import Meta
 
 PATTERN = r"^ *([+-]?)(?=\.?[0-9])([0-9]{0,40})(?:\.([0-9]{0,40}))?([KMGTPE]i|[eE][+-]?[0-9]{1,3}|[numkMGTPE])? *\Z"
-Quantity = Annotated[str, Meta(pattern=PATTERN)] | int | float
+Quantity = Annotated[str, Meta(pattern=PATTERN)] | Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)] | float
 ResourceList = dict[str, Quantity]
 
 _DECIMAL = {"n": -9, "u": -6, "m": -3, "": 0, "k": 3, "M": 6, "G": 9, "T": 12, "P": 15, "E": 18}

@@ -1,6 +1,7 @@
 """The objects that a source gave, and what it is known to lack."""
 
 from collections.abc import Mapping
+from itertools import groupby
 from typing import Any, TypeVar, cast
 
 from schedwhy.api.kinds import ALL
@@ -27,13 +28,11 @@ class Store:
         # Whole JSON documents by the id of their typed object, kept only for extenders.
         self.originals: dict[int, tuple[Object, bytes]] | None = None
 
-    def add(self, obj: Object) -> None:
+    def add(self, *objects: Object) -> None:
         """A later object replaces an earlier one of the same kind and name."""
-        kind = type(obj)
-        if kind not in self.objects:
-            self.objects[kind] = {}
+        for kind, run in groupby(objects, type):
             self.listed.add(kind)
-        self.objects[kind][obj.key] = obj
+            self.objects.setdefault(kind, {}).update({obj.key: obj for obj in run})
 
     def of(self, kind: type[O]) -> Mapping[str, O]:
         return cast(Mapping[str, O], self.objects.get(kind, {}))

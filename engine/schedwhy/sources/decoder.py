@@ -115,8 +115,7 @@ class Decoder:
                     _check_workload(obj)
         except (msgspec.ValidationError, _Invalid):
             return False
-        for obj in objects:
-            self.store.add(obj)
+        self.store.add(*objects)
         self.seen += len(objects)
         return True
 

@@ -8,8 +8,10 @@ from typing import Any
 import msgspec
 
 from schedwhy.api.kinds import ALL, KINDS
+from schedwhy.api.pod import Pod
 from schedwhy.api.store import Store
 from schedwhy.errors import InputError
+from schedwhy.sources import pod_batches
 from schedwhy.sources.decoder import Decoder
 from schedwhy.sources.streams import File, reading
 
@@ -32,6 +34,7 @@ class _Header(msgspec.Struct, rename="camel"):
 class _Batch(msgspec.Struct):
     kind: str
     items: msgspec.Raw
+    templates: list[Pod] = []
 
 
 def write(store: Store, path: str) -> int:
@@ -60,7 +63,8 @@ def write(store: Store, path: str) -> int:
                 for kind, objects in kept.items():
                     stripped = map(redacted, objects)
                     while items := list(islice(stripped, _BATCH)):
-                        sink.write(msgspec.json.encode({"kind": kind.__name__, "items": items}) + b"\n")
+                        batch = pod_batches.pack(items) if kind is Pod else {"items": items}
+                        sink.write(msgspec.json.encode({"kind": kind.__name__, **batch}) + b"\n")
             os.fsync(file.fileno())
         os.replace(draft, path)
     return sum(map(len, kept.values()))
@@ -83,10 +87,12 @@ def read(file: File, decoder: Decoder) -> None:
         header = msgspec.json.decode(first, type=_Header)
         for line in lines:
             batch = msgspec.json.decode(line, type=_Batch)
-            if batch.kind in KINDS:
+            if batch.kind == "Pod":
+                store.add(*pod_batches.unpack(batch.templates, batch.items))
+            elif batch.kind in KINDS:
                 decoder.array(batch.items, KINDS[batch.kind])
             batches += 1
-    except msgspec.DecodeError as error:
+    except (msgspec.DecodeError, IndexError, UnicodeDecodeError, RecursionError) as error:
         raise InputError(f"{file.name}: broken snapshot: {error}") from None
     if batches != header.batches:
         raise InputError(f"{file.name}: the snapshot is cut off")
