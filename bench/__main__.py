@@ -109,7 +109,10 @@ class Bench:
         for pod in ("too-big", "preempts"):
             self.row(f"`{pod}`, five nodes, to importing typer and rich", self.explain(pod, five, times=7), base, 2.5)
         dump = self.folder / "100.yaml"
-        dump.write_text(_as_yaml({"apiVersion": "v1", "kind": "List", "items": list(objects(100))}))
+        # An item at a time: a child's peak memory starts from its parent's.
+        with dump.open("w") as sink:
+            sink.write("apiVersion: v1\nkind: List\nitems:\n")
+            sink.writelines(_as_yaml([item]) for item in objects(100))
         self.row(
             "`fits`, 100 nodes of YAML, to `CSafeLoader`",
             self.explain("fits", dump),
@@ -154,7 +157,7 @@ class _NoAliases(yaml.CSafeDumper):
         return True
 
 
-def _as_yaml(value: Object) -> str:
+def _as_yaml(value: object) -> str:
     return yaml.dump(value, Dumper=_NoAliases)
 
 

@@ -14,6 +14,7 @@ from schedwhy import InputError
 from schedwhy.api.quantity import canonical, milli
 from schedwhy.api.selector_syntax import parse_requirements
 from schedwhy.api.selectors import Requirement
+from schedwhy.sources import yaml_repeats
 from schedwhy.sources.json_reader import without_logs
 from schedwhy.sources.yaml_reader import documents
 
@@ -115,6 +116,29 @@ Quoting.add_representer(str, Quoting.represent_str)
 def test_yaml_reads_back_with_its_aliases(value, flow):
     document = {"one": value, "again": value}
     assert read(yaml.dump(document, Dumper=Quoting, default_flow_style=flow)) == [document]
+
+
+class Literal(yaml.SafeDumper):
+    def represent_str(self, data):
+        return self.represent_scalar("tag:yaml.org,2002:str", data, "|" if "\n" in data else None)
+
+
+Literal.add_representer(str, Literal.represent_str)
+lines = st.lists(st.sampled_from(["env:", "- a", "  b: c", "", "# d", "e", "ports:"])).map("\n".join)
+keys = st.sampled_from(["env", "ports", "name"])
+blocks = st.recursive(lines, lambda inner: st.lists(inner, max_size=3) | st.dictionaries(keys, inner), max_leaves=12)
+
+
+@settings(max_examples=300)
+@given(st.lists(blocks, max_size=3), st.sampled_from(["\n", "\r\n"]))
+def test_parsing_repeated_blocks_once_changes_nothing(parts, line_break):
+    text = yaml.dump_all([{"a": 1, "env": part} for part in parts * 2], Dumper=Literal, line_break=line_break)
+    assert yaml_repeats.values(text.encode(), "file") == read(text)
+
+
+def test_a_repeated_block_is_parsed_once():
+    first, second = yaml_repeats.values(b"a: 1\nenv:\n- x\n---\nb:\n- env:\n  - z\nenv:\n- x\n", "file")
+    assert second == {"b": [{"env": ["z"]}], "env": ["x"]} and first["env"] is second["env"]
 
 
 tokens = [

@@ -98,6 +98,8 @@ class Release(NamedTuple):
     version: Version
     behaviours: frozenset[Behaviour]
     warnings: tuple[str, ...] = ()
+    # Those whose gate the user set, either way.
+    stated: frozenset[Behaviour] = frozenset()
 
     def has(self, behaviour: Behaviour) -> bool:
         return behaviour in self.behaviours
@@ -138,4 +140,4 @@ def release(text: str = DEFAULT_VERSION, gates: Mapping[str, bool] | None = None
         if name not in GATES:
             warnings.append(f"Feature gate {name} is not modelled and has no effect here.{did_you_mean(name, GATES)}")
     on = frozenset(name for name, s in _TABLE.items() if gates.get(s.gate, s.since <= version < s.until))
-    return Release(version, on, tuple(warnings))
+    return Release(version, on, tuple(warnings), frozenset(name for name, s in _TABLE.items() if s.gate in gates))

@@ -15,8 +15,8 @@ def _entries(explanation: Explanation, traces: bool) -> list[dict[str, Any]]:
     entry = explanation.to_dict(traces)
 
     def renamed(fix: dict[str, Any], name: str) -> dict[str, Any]:
-        own = "patch", "Pod"
-        return fix | {"changes": [c | {"name": name} if (c["action"], c["kind"]) == own else c for c in fix["changes"]]}
+        own = {"action": "patch", "kind": "Pod", "name": explanation.diagnosis.pod.name}.items()
+        return fix | {"changes": [c | {"name": name} if own <= c.items() else c for c in fix["changes"]]}
 
     copies = (
         entry | {"pod": p.key, "sameAs": explanation.pod, "fixes": [renamed(f, p.name) for f in entry["fixes"]]}

@@ -77,7 +77,7 @@ def sections(result: DryRun) -> list[tuple[str, list[WorkloadResult]]]:
 
 
 def _steps(workload: WorkloadResult) -> str:
-    steps = [f"{step['old']}/{step['new']}" for step in workload.steps]
+    steps = [f"{s['old']}/{s['new']}" + (f" ({s['pending']} pending)" if s["pending"] else "") for s in workload.steps]
     return " > ".join(steps if len(steps) <= 8 else [*steps[:4], "...", *steps[-3:]])
 
 

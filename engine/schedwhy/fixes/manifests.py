@@ -17,6 +17,7 @@ from schedwhy.fixes.rollouts import freer_strategy, with_template_edits
 from schedwhy.fixes.search import ROLLOUT, Search
 from schedwhy.framework.cycle import Outcome
 from schedwhy.framework.remedy import Cost, Edit, Remedy
+from schedwhy.plugins.node_resources.evidence import Insufficient
 from schedwhy.plugins.node_resources.remedies import LOWER, lower_request
 from schedwhy.plugins.remedies import ADD_NODE
 from schedwhy.scheduler import Scheduler
@@ -126,9 +127,8 @@ class ManifestFixes:
         copies = _least(lambda n: attempt(n) is not None, min(_MOST_NODES, self.controller.wanted))
         return attempt(copies) if copies else None
 
-    def _lower_for_all(self, pod: Pod, remedy: Remedy) -> Fix | None:
+    def _lower_for_all(self, pod: Pod, resource: str) -> Fix | None:
         """The largest request, in steps of a twentieth, with which every replica fits."""
-        resource = str(remedy.edits[0].path[-1])
         needed = pod_requests(pod, self.snapshot.release)[resource]
 
         def attempt(steps: int) -> Fix | None:
@@ -139,17 +139,20 @@ class ManifestFixes:
         return attempt(steps) if steps else None
 
     def _from_the_blocked_pod(self, diagnosis: Diagnosis) -> Iterator[Fix | None]:
-        search = Search(diagnosis)
+        search, lowered = Search(diagnosis), False
         for solution in islice(search.solutions(), _SOLUTIONS_TRIED):
             search.known.append(solution.kinds)
             if ROLLOUT in solution.kinds or solution.cost >= Cost.LAST_RESORT:
                 continue
             if fix := self._prove(solution.remedies):
+                lowered |= LOWER in solution.kinds
                 yield fix
             elif ADD_NODE in solution.kinds:
                 yield self._more_nodes(solution.remedies)
-            elif solution.kinds == {LOWER} and len(solution.remedies) == 1:
-                yield self._lower_for_all(diagnosis.pod, solution.remedies[0])
+        # The blocked pod meets only what the earlier replicas left, so its own cut may not do for them all.
+        for evidence, _ in () if lowered else diagnosis.cause.leads[:1]:
+            if type(evidence) is Insufficient and evidence.resource != "pods":
+                yield self._lower_for_all(diagnosis.pod, evidence.resource)
 
     def propose(self, diagnosis: Diagnosis | None, most: int = 3) -> list[Fix]:
         fixes = [fix] if (fix := self._freer_rollout()) else []

@@ -89,7 +89,8 @@ class TaintToleration(Plugin):
         comparisons = release.has(Behaviour.COMPARISON_TOLERATIONS)
         blocking = {t: where for t, where in nodes.untolerated(tolerations, comparisons).items() if t.blocks}
         # The API server accepts Gt and Lt only with the gate on, so the scheduler probably has it too.
-        undecided = blocking.keys() - nodes.untolerated(tolerations, True).keys()
+        perhaps_on = comparisons or Behaviour.COMPARISON_TOLERATIONS not in release.stated
+        undecided = blocking.keys() - nodes.untolerated(tolerations, perhaps_on).keys()
         doubt = MissingData(
             "a Gt or Lt toleration matches only with --feature-gates TaintTolerationComparisonOperators=true"
         )

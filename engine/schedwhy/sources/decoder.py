@@ -81,9 +81,9 @@ class Decoder:
     def _documents(self, text: bytes, skipped: int) -> Iterable[Raw]:
         if _JSON_START.match(text) and not re.search(rb"\n(?:---|#)", text[:_SMALL]):
             return json_reader.documents(text, self._name, skipped)
-        from schedwhy.sources import yaml_reader
+        from schedwhy.sources import yaml_repeats
 
-        return (Raw(msgspec.json.encode(document.value)) for document in yaml_reader.documents(text, self._name))
+        return (Raw(msgspec.json.encode(value)) for value in yaml_repeats.values(text, self._name))
 
     def _piece(self, opening: bytes, array: bytes, kind: Kind | None) -> bool:
         listed = re.search(rb'"kind": ?"(\w*)List"', opening)

@@ -17,6 +17,8 @@ _VALUES = msgspec.json.Decoder(Raw)
 
 def without_logs(data: bytes) -> bytes:
     """Blank the container logs of `kubectl cluster-info dump`, keeping line numbers. An END can start mid-line."""
+    if b"==== START logs" not in data:  # many times faster than the pattern
+        return data
     parts, position = [], 0
     while start := _START_LOGS.search(data, position):
         marker = b"==== END logs for " + start[1] + b" ===="

@@ -4,6 +4,7 @@ import re
 import shutil
 import subprocess
 import time
+from subprocess import PIPE
 
 import msgspec
 
@@ -34,19 +35,21 @@ class Kubectl:
         self.command = [program, *(f"--{flag}={value}" for flag, value in flags.items() if value)]
         self.timeout = timeout
 
-    def _run(self, *arguments: str) -> "subprocess.CompletedProcess[bytes]":
+    def _run(self, *arguments: str, stderr: int | None = PIPE) -> "subprocess.CompletedProcess[bytes]":
         try:
-            return subprocess.run([*self.command, *arguments], capture_output=True, timeout=self.timeout, check=False)
+            return subprocess.run([*self.command, *arguments], stdout=PIPE, stderr=stderr, timeout=self.timeout)
         except subprocess.TimeoutExpired:
             raise InputError(f"the cluster did not answer within {self.timeout:g} s; --timeout allows more") from None
 
-    def namespace(self) -> str:
-        """The context's namespace. Ask first: without a cluster, kubectl would try localhost."""
+    def connect(self) -> str:
+        """Returns the context's namespace. Call it first: without a cluster, kubectl would try localhost."""
         done = self._run("config", "view", "--minify", "-o", "json")
         config = msgspec.json.decode(done.stdout) if done.returncode == 0 else None
         if not at(config, ("clusters", 0, "cluster", "server")):
             said = done.stderr.decode(errors="replace").strip().removeprefix("error: ")
             raise InputError(f"kubectl has no cluster to read ({said or 'no server is set'}). {_USE_A_DUMP}")
+        if at(config, ("users", 0, "user", "exec")):  # a login plugin may prompt, and the user must see that
+            self._run("get", "--raw", "/version", stderr=None)
         return at(config, ("contexts", 0, "context", "namespace")) or "default"
 
     def get(self, path: str, attempt: int = 1) -> bytes:

@@ -36,10 +36,9 @@ class LiveCluster:
         self.kubectl, self.progress, self.received = kubectl, progress, 0
         self.store = Store()
         self.store.originals = {} if originals else None
-        self.store.default_namespace = kubectl.namespace()
+        self.store.default_namespace = kubectl.connect()
         self.namespace = namespace or self.store.default_namespace
         self._asked: set[type[Object]] = set()
-        # Alone and first, so that a login that prompts does so once.
         try:
             self.store.version = msgspec.json.decode(kubectl.get("/version"))["gitVersion"]
         except Refused as refusal:

@@ -38,7 +38,13 @@ def pack(pods: Iterable[Any]) -> dict[str, object]:
         meta, spec = pod.metadata, pod.spec
         items.append(
             _Own(
-                number, meta.name, meta.uid, meta.creation_timestamp, spec.node_name, pod.status.start_time, spec.containers
+                number,
+                meta.name,
+                meta.uid,
+                meta.creation_timestamp,
+                spec.node_name,
+                pod.status.start_time,
+                spec.containers,
             )
         )
     return {"templates": list(map(msgspec.Raw, templates)), "items": items}

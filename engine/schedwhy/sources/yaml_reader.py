@@ -1,7 +1,7 @@
 """YAML read as kubectl reads it, built from PyYAML's parser events."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import yaml
@@ -34,6 +34,10 @@ def scalar(text: str) -> Any:
         # kubectl passes through JSON, where 1e3 and 1.0 come out as integers.
         return int(number) if number.is_integer() and abs(number) < 2**63 else number
     return text
+
+
+Tags = dict[str, Callable[[str], Any]]
+_TAGS: Tags = {f"tag:yaml.org,2002:{name}": scalar for name in ("int", "float", "bool", "null")}
 
 
 class Mark(NamedTuple):
@@ -72,15 +76,15 @@ class _Fault(Exception):
         self.mark, self.problem = _mark(event), problem
 
 
-def documents(text: bytes, name: str, positions: bool = False) -> Iterator[Document]:
-    """The documents of a UTF-8 stream, empty ones left out."""
+def documents(text: bytes, name: str, positions: bool = False, tags: Tags | None = None) -> Iterator[Document]:
+    """The documents of a UTF-8 stream, empty ones left out. `tags` reads the scalars that have further tags."""
     parser: Any = yaml.CBaseLoader(text)
     expanded = [0]
     try:
         while (event := parser.get_event()) is not None:
             if type(event) is events.DocumentStartEvent:
                 document = Document(_mark(parser.peek_event()))
-                document.value = _build(parser, document if positions else None, expanded)
+                document.value = _build(parser, document if positions else None, expanded, _TAGS | (tags or {}))
                 if document.value is not None:
                     yield document
     except _Fault as fault:
@@ -105,7 +109,7 @@ def _error(text: bytes, name: str, mark: Mark, problem: str) -> InputError:
     return InputError(f"{name}:{mark.line}:{mark.column}: {problem}")
 
 
-def _build(parser: Any, located: Document | None, expanded: list[int]) -> Any:
+def _build(parser: Any, located: Document | None, expanded: list[int], tags: Tags) -> Any:
     """One document's value. This loop runs once for each token of a dump, so it is flat and caches scalars."""
     next_event, scalar_event = parser.get_event, events.ScalarEvent
     scalars: dict[str, Any] = {"<<": _MERGE}
@@ -120,8 +124,8 @@ def _build(parser: Any, located: Document | None, expanded: list[int]) -> Any:
             value = event.value
             if event.implicit[0]:
                 value = scalars[value] if value in scalars else scalars.setdefault(value, scalar(value))
-            elif event.tag and event.tag.endswith((":int", ":float", ":bool", ":null")):
-                value = scalar(value)
+            elif event.tag in tags:
+                value = tags[event.tag](value)
         elif kind is events.MappingEndEvent or kind is events.SequenceEndEvent:
             value = container
             container, key, event = stack.pop()

@@ -1,0 +1,1 @@
+complete --command schedwhy --no-files --arguments "(env _SCHEDWHY_COMPLETE=complete_fish _TYPER_COMPLETE_FISH_ACTION=get-args _TYPER_COMPLETE_ARGS=(commandline -cp) schedwhy)" --condition "env _SCHEDWHY_COMPLETE=complete_fish _TYPER_COMPLETE_FISH_ACTION=is-args _TYPER_COMPLETE_ARGS=(commandline -cp) schedwhy"

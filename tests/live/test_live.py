@@ -1,0 +1,144 @@
+"""With K8S_BIN set these run the real kubectl, and otherwise a stand-in."""
+
+import json
+import os
+import shlex
+import sys
+import threading
+from pathlib import Path
+
+import pytest
+
+from tests.builders import claims, pod, real_node
+from tests.live.api_server import ApiServer
+from tests.test_sources import CLUSTER
+
+pytestmark = pytest.mark.skipif(os.name != "posix", reason="the stand-in for kubectl is a shell script")
+
+
+def kubeconfig(port, user=None):
+    contexts = [
+        {"name": name, "context": {"cluster": "c", "user": "u", "namespace": name}} for name in ("default", "shop")
+    ]
+    cluster = {"name": "c", "cluster": {"server": f"http://127.0.0.1:{port}"}}
+    config = {"clusters": [cluster], "users": [{"name": "u", "user": user or {}}], "contexts": contexts}
+    return json.dumps({"apiVersion": "v1", "kind": "Config", "current-context": "default", **config})
+
+
+@pytest.fixture
+def server(monkeypatch, tmp_path):
+    stand_in = tmp_path / "kubectl"
+    stand_in.write_text(
+        f'#!/bin/sh\nexec {shlex.join([sys.executable, "-IS", str(Path(__file__).with_name("kubectl.py"))])} "$@"\n'
+    )
+    stand_in.chmod(0o755)
+    monkeypatch.setenv("PATH", os.environ.get("K8S_BIN", str(tmp_path)), prepend=os.pathsep)
+    monkeypatch.setenv("KUBECONFIG", str(tmp_path / "kubeconfig"))
+    with ApiServer() as api:
+        Path("kubeconfig").write_text(kubeconfig(api.server_port))
+        api.objects = list(CLUSTER)
+        threading.Thread(target=api.serve_forever, args=(0.01,), daemon=True).start()
+        yield api
+        api.stopping.set()
+        api.shutdown()
+
+
+@pytest.fixture
+def expected(cli):
+    return cli.explain(CLUSTER, "--kubernetes-version", "1.33.4")
+
+
+def failing(reason, ending, times=99):
+    left = iter(range(times))
+    return lambda path, query: reason if path.endswith(ending) and next(left, None) is not None else None
+
+
+def test_only_the_kinds_that_matter_are_read(server, cli, expected):
+    assert cli("explain", "p", "-o", "json") == expected
+    assert [path for path in server.requests if "storage" in path or "resource." in path or "apps" in path] == []
+    server.objects.append(pod("stateful", volumes=claims("data"), priority=0))
+    assert 'persistentvolumeclaim "data" not found' in cli("explain", "stateful", "-o", "json").pod["message"]
+
+
+def test_the_context_gives_the_namespace(server, cli):
+    assert "Did you mean shop/web?" in cli("explain", "web").err
+    os.rename("kubeconfig", "other")
+    assert cli("explain", "web", "--kubeconfig", "other", "--context", "shop").out.startswith("shop/web runs on n2")
+
+
+def test_pages_start_over_when_the_token_expires(server, cli, expected, monkeypatch):
+    monkeypatch.setattr("schedwhy.sources.live.PAGE", 1)
+    once = failing("Expired", "/pods", 1)
+    server.fault = lambda path, query: once(path, query) if query.get("continue") == "2" else None
+    assert cli("explain", "p", "-o", "json") == expected
+    assert server.requests.count("/api/v1/pods") == 6
+    server.fault = lambda path, query: "Expired" if "continue" in query else None
+    assert cli("explain", "p").status == 2
+
+
+def test_throttling_is_waited_out(server, cli, expected):
+    server.fault = failing("TooManyRequests", "/nodes", 1)
+    assert cli("explain", "p", "-o", "json") == expected
+
+
+def test_an_api_that_the_server_lacks_has_no_objects(server, cli, expected):
+    server.fault = failing("NotFound", "/poddisruptionbudgets")
+    assert cli("explain", "p", "-o", "json") == expected
+
+
+@pytest.mark.parametrize(
+    ("fault", "subject", "why"),
+    [
+        (("Forbidden", "/v1/pods"), pod("q", "100m", priority=0), "you may not list pods"),
+        (("Forbidden", "/nodes"), pod("q", "100m", priority=0), "nodes"),
+        (("Forbidden", "claims"), pod("q", "100m", priority=0, volumes=claims("data")), "may not list persistentvol"),
+        (("InternalError", "claims"), pod("q", "100m", priority=0, volumes=claims("data")), "told to fail"),
+    ],
+)
+def test_a_kind_that_cannot_be_listed_is_unknown(fault, subject, why, server, cli):
+    server.objects.append(subject)
+    server.fault = failing(*fault)
+    result = cli("explain", "q")
+    assert result.status == 3 and why in result.out.splitlines()[0]
+
+
+def test_a_timeout(server, cli):
+    server.fault = failing("hang", "/version")
+    result = cli("explain", "p", "--timeout", "2")
+    assert result.status == 2 and "did not answer within 2 s" in result.err
+
+
+def test_a_server_that_is_down(server, cli):
+    with ApiServer() as closed:
+        Path("kubeconfig").write_text(kubeconfig(closed.server_port))
+    result = cli("explain", "p")
+    assert result.status == 2 and "refused" in result.err
+
+
+def test_no_cluster_and_no_kubectl_point_to_dumps(server, cli, monkeypatch):
+    Path("kubeconfig").write_text("")
+    result = cli("explain", "p")
+    assert result.status == 2 and "no cluster to read" in result.err and "--dump" in result.err
+    monkeypatch.setenv("PATH", "")
+    assert "kubectl is not on PATH" in cli("explain", "p").err
+
+
+@pytest.mark.skipif("K8S_BIN" in os.environ, reason="the real kubectl logs in only over TLS")
+def test_a_login_prompt_reaches_the_user(server, cli, capfd):
+    login = {"exec": {"command": "sh", "args": ["-c", "echo enter code ABCD >&2"]}}
+    Path("kubeconfig").write_text(kubeconfig(server.server_port, login))
+    assert cli("explain", "p").status == 1
+    assert capfd.readouterr().err == "enter code ABCD\n"
+
+
+def test_a_snapshot_keeps_what_could_not_be_read(server, cli):
+    server.objects = [real_node("n1"), pod("p", priority=0)]
+    server.fault = failing("Forbidden", "/v1/pods")
+    assert "you may not list pods" in cli("snapshot", "saved").err
+    assert cli("explain", "p", "-d", "saved") == cli("explain", "p")
+
+
+def test_lint_reads_the_cluster_only_with_live(server, cli):
+    manifest = [pod("q", nodeSelector={"disk": "ssd"})]
+    assert "no-matching-node" not in cli("lint", manifest).out and not server.requests
+    assert "no-matching-node" in cli("lint", manifest, "--live").out

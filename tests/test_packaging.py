@@ -1,0 +1,99 @@
+"""What is shipped: the wheel, a plugin's wheel, the Python API, and files that are generated."""
+
+import gzip
+import json
+import os
+import shutil
+import subprocess
+import sys
+import sysconfig
+from pathlib import Path
+
+import pytest
+
+import schedwhy
+from fixtures.make_demo import document
+from tests.builders import node, pod
+from tests.driver import DEMO, PROGRAM, ROOT
+
+PLUGIN = ROOT / "examples/licence-plugin"
+
+
+def install(project):
+    """Build the project's wheel and install it into ./site, without the network."""
+    wheels = Path("wheels").resolve()
+    subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", wheels], cwd=project, check=True)
+    command = [sys.executable, "-m", "pip", "install", "--no-deps", "--no-index", "--target", "site", *wheels.iterdir()]
+    subprocess.run(command, check=True, capture_output=True)
+    return os.environ | {"PYTHONPATH": "site"}
+
+
+def test_the_wheel_runs_the_demo_outside_the_checkout():
+    # -S leaves out the path file that points at the checkout.
+    variables = install(ROOT) | {"PYTHONPATH": os.pathsep.join(["site", sysconfig.get_path("purelib")])}
+    for name, output, text in (("schedwhy", "text", b"cannot be scheduled"), ("kubectl-schedwhy", "html", b"</html>")):
+        command = [sys.executable, "-S", f"site/bin/{name}", "demo", "-o", output]
+        assert text in subprocess.run(command, env=variables, check=True, capture_output=True).stdout
+
+
+def test_the_example_plugin_works_installed(cli):
+    def explain(*objects):
+        subject = pod("p", labels={"licensed": ""}, priority=1)
+        command = [*PROGRAM, "explain", "p", "-d", cli.file([subject, *objects]), *flags, "-o", "json"]
+        return json.loads(subprocess.run(command, env=variables, capture_output=True).stdout)["pods"][0]
+
+    flags = ["--scheduler-config", str(PLUGIN / "scheduler-config.yaml")]
+    variables, seats = install(PLUGIN), {"example.com/seats": "1"}
+    holder = pod("holder", on="b", labels={"licensed": ""}, priority=0)
+    report = explain(node("a"), node("b", labels=seats), holder)
+    assert [entry["verdict"] for entry in report["nodes"]] == ["hopeless", "preemptable"]
+    assert "1 node(s) had no free seat, 1 node(s) had no licence" in report["message"]
+    report = explain(node("a", labels=seats), node("b", labels={"example.com/seats": "3"}))
+    assert (report["best"], report["nodes"][1]["scores"]["Licence"]["weighted"]) == (["b"], 60)
+    absent = cli.explain([node("a"), pod("p")], *flags)
+    assert absent.status == 3 and "Licence, which is not installed" in absent.pod["headline"]
+
+
+def test_the_python_api(cli):
+    cluster = schedwhy.load(Path(cli.file([node("a", unschedulable=True), pod("p")])), kubernetes_version="1.20")
+    assert cluster.pending == ["default/p"] and "nearest version" in cluster.warnings[0]
+    result = cluster.explain("p")
+    assert (result.pod, result.outcome, result.best, result.preemption) == ("default/p", "unschedulable", [], None)
+    assert result.message.startswith("0/1 nodes") and "cordon" in result.headline
+    assert [(entry.name, entry.verdict, entry.filters[0].status) for entry in result.nodes] == [
+        ("a", *["hopeless"] * 2)
+    ]
+    assert result.fixes[0].commands == ["kubectl uncordon a"] == result.to_dict()["fixes"][0]["commands"]
+    with pytest.raises(schedwhy.InputError, match="not found"):
+        cluster.explain("q")
+
+
+def test_the_version(cli):
+    assert cli("--version").out == f"schedwhy {schedwhy.__version__}\n"
+
+
+@pytest.mark.parametrize(
+    ("file", "command"),
+    [
+        ("completions/schedwhy.bash", "completion bash"),
+        ("completions/_schedwhy", "completion zsh"),
+        ("completions/schedwhy.fish", "completion fish"),
+        ("docs/rules.md", "rules --markdown"),
+    ],
+)
+def test_a_generated_file_is_current(file, command, cli):
+    assert (ROOT / file).read_text() == cli(*command.split()).out, f"run: schedwhy {command} > {file}"
+
+
+def test_the_demo_is_current():
+    assert gzip.decompress(DEMO.read_bytes()) == document(), "run: python fixtures/make_demo.py"
+
+
+@pytest.mark.skipif(not shutil.which("bash"), reason="needs bash")
+@pytest.mark.parametrize(("typed", "offered"), [("dry", "dry-run"), ("explain --sched", "--scheduler-config")])
+def test_bash_completes(typed, offered):
+    words = f"COMP_WORDS=(schedwhy {typed}); COMP_CWORD={len(typed.split())}"
+    script = f'. "$0"; {words}; _schedwhy_completion schedwhy; echo "${{COMPREPLY[@]}}"'
+    variables = os.environ | {"PATH": sysconfig.get_path("scripts")}
+    command = [shutil.which("bash"), "-c", f"PATH=$PATH:/usr/bin:/bin; {script}", ROOT / "completions/schedwhy.bash"]
+    assert subprocess.run(command, env=variables, capture_output=True, text=True).stdout == f"{offered}\n"

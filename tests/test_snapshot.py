@@ -1,0 +1,94 @@
+import gzip
+import os
+from pathlib import Path
+
+import pytest
+
+from tests.builders import apart, event, make, node, pod, pod_spec, running, workload
+from tests.driver import DEMO, FIXTURES
+from tests.test_recorded import CASES
+
+SECRET = "hunter2"
+
+
+def saved(cli, source, *flags):
+    assert cli("snapshot", "saved", "-d", source, *flags).status == 0
+    return "saved"
+
+
+@pytest.mark.parametrize("part", range(4))
+def test_it_explains_as_its_source_does(part, cli):
+    for case in [case for case in CASES if "pod" in case][part::32]:
+        source = cli.file(case["cluster"])
+        question = ["explain", case["pod"], "--kubernetes-version", case["kubernetes"], "-o", "json", "-d"]
+        assert cli(*question, saved(cli, source)) == cli(*question, source), case["name"]
+
+
+def test_it_triages_and_drains_as_its_source_does(cli):
+    snapshot = saved(cli, DEMO, "--assume-complete")
+    for question in (["explain", "-A"], ["dry-run", "--drain", "pool=general"]):
+        assert cli(*question, "-o", "json", "-d", snapshot) == cli(
+            *question, "-o", "json", "-d", DEMO, "--assume-complete"
+        )
+
+
+def test_it_holds_no_secrets(cli):
+    spec = pod_spec(volumes=[{"name": "v", "secret": {"secretName": SECRET}}])
+    spec["containers"][0] |= {"env": [{"name": "A", "value": SECRET}], "command": [SECRET], "args": [SECRET]}
+    waiting = {"name": "app", "state": {"waiting": {"reason": "RunContainerError", "message": SECRET}}}
+    stuck = pod("p", on="n1", status={"phase": "Pending", "containerStatuses": [waiting]}, **spec)
+    hook = make("MutatingWebhookConfiguration", "injector", webhooks=[{"clientConfig": {"url": SECRET}}])
+    volume = make("PersistentVolume", "pv", spec={"csi": {"driver": "d", "volumeAttributes": {"password": SECRET}}})
+    objects = [node("n1"), stuck, hook, volume, event(stuck, "Unhealthy", SECRET, "kubelet")]
+    objects += [make("StorageClass", "s", parameters={"password": SECRET})]
+    objects += [workload(kind, "w", 1, spec) for kind in ("Deployment", "CronJob", "StatefulSet")]
+    objects[-1]["spec"]["template"]["metadata"]["annotations"] = {"note": SECRET}
+    for obj in objects:
+        obj["metadata"]["annotations"] = {"kubectl.kubernetes.io/last-applied-configuration": SECRET}
+    objects.append({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "s"}, "stringData": {"a": SECRET}})
+    text = gzip.decompress(Path(saved(cli, objects)).read_bytes()).decode()
+    assert SECRET not in text
+    assert "RunContainerError" in text and "injector" in text
+
+
+@pytest.mark.parametrize(("value", "status"), [("1", "fits"), ("2", "deadlock")])
+def test_dry_run_can_tell_that_only_an_env_value_changed(value, status, cli):
+    def template(setting):
+        spec = pod_spec(affinity=apart("web"))
+        spec["containers"][0]["env"] = [{"name": "A", "value": setting}]
+        return spec
+
+    snapshot = saved(cli, [node("n1"), *running("Deployment", "web", ["n1"], template("1"))])
+    result = cli.dry_run(snapshot, [workload("Deployment", "web", 1, template(value))])
+    assert result.json["workloads"][0]["status"] == status
+
+
+def test_a_failed_write_leaves_the_old_file(cli, monkeypatch):
+    def full(_):
+        raise OSError(28, "No space left on device")
+
+    cli.file("old", "out/saved")
+    monkeypatch.setattr(os, "fsync", full)
+    assert "No space left" in cli("snapshot", "out/saved", "-d", DEMO).err
+    assert [path.read_text() for path in Path("out").iterdir()] == ["old"]
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda text: text[: text.rindex(b"\n", 0, -1) + 1], "the snapshot is cut off"),
+        (lambda text: text.replace(b'Snapshot":1', b'Snapshot":2'), "format 2 is newer"),
+        (lambda text: text.replace(b'"template":0', b'"template":99999'), "broken snapshot"),
+    ],
+)
+def test_a_damaged_or_newer_file_is_refused(damage, message, cli):
+    text = gzip.decompress(Path(saved(cli, DEMO)).read_bytes())
+    result = cli("explain", "-A", "-d", cli.file(gzip.compress(damage(text))))
+    assert result.status == 2 and message in result.err
+
+
+def test_format_1_opens_whole(cli):
+    stored = FIXTURES / "formats/snapshot-1.json.gz"
+    assert gzip.decompress(Path(saved(cli, stored)).read_bytes()) == gzip.decompress(stored.read_bytes())
+    result = cli("explain", "shop/checkout-7d9f8b6c5-x2k4p", "-d", stored, "-o", "json")
+    assert (result.pod["outcome"], result.pod["recorded"]["agrees"]) == ("unschedulable", True)
