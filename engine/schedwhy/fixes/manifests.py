@@ -127,35 +127,34 @@ class ManifestFixes:
         copies = _least(lambda n: attempt(n) is not None, min(_MOST_NODES, self.controller.wanted))
         return attempt(copies) if copies else None
 
-    def _lower_for_all(self, pod: Pod, resource: str) -> Fix | None:
+    def _lower_for_all(self, pod: Pod, resource: str) -> Iterator[tuple[float, Fix]]:
         """The largest request, in steps of a twentieth, with which every replica fits."""
         needed = pod_requests(pod, self.snapshot.release)[resource]
 
-        def attempt(steps: int) -> Fix | None:
-            cut = list(lower_request(pod.spec, self.snapshot.release, resource, needed, needed * (20 - steps) // 20))
-            return self._prove(cut) if cut else None
+        def cut(steps: int) -> list[Remedy]:
+            return list(lower_request(pod.spec, self.snapshot.release, resource, needed, needed * (20 - steps) // 20))
 
-        steps = _least(lambda n: attempt(n) is not None, 15)
-        return attempt(steps) if steps else None
+        steps = _least(lambda n: bool(cut(n) and self._prove(cut(n))), 15)
+        if steps and (fix := self._prove(cut(steps))):
+            yield cut(steps)[0].cost, fix
 
-    def _from_the_blocked_pod(self, diagnosis: Diagnosis) -> Iterator[Fix | None]:
-        search, lowered = Search(diagnosis), False
+    def _from_the_blocked_pod(self, diagnosis: Diagnosis) -> Iterator[tuple[float, Fix]]:
+        search = Search(diagnosis)
         for solution in islice(search.solutions(), _SOLUTIONS_TRIED):
             search.known.append(solution.kinds)
-            if ROLLOUT in solution.kinds or solution.cost >= Cost.LAST_RESORT:
+            # The blocked pod meets only what the earlier replicas left, so one cut is sized for them all instead.
+            one_cut = [remedy.kind for remedy in solution.remedies] == [LOWER] and self.controller.wanted > 1
+            if one_cut or ROLLOUT in solution.kinds or solution.cost >= Cost.LAST_RESORT:
                 continue
-            if fix := self._prove(solution.remedies):
-                lowered |= LOWER in solution.kinds
-                yield fix
-            elif ADD_NODE in solution.kinds:
-                yield self._more_nodes(solution.remedies)
-        # The blocked pod meets only what the earlier replicas left, so its own cut may not do for them all.
-        for evidence, _ in () if lowered else diagnosis.cause.leads[:1]:
-            if type(evidence) is Insufficient and evidence.resource != "pods":
-                yield self._lower_for_all(diagnosis.pod, evidence.resource)
+            fix = self._prove(solution.remedies)
+            if fix := fix or (self._more_nodes(solution.remedies) if ADD_NODE in solution.kinds else None):
+                yield solution.cost, fix
 
     def propose(self, diagnosis: Diagnosis | None, most: int = 3) -> list[Fix]:
-        fixes = [fix] if (fix := self._freer_rollout()) else []
+        found: list[tuple[float, Fix]] = [(0, fix)] if (fix := self._freer_rollout()) else []
         if diagnosis and diagnosis.outcome is not Outcome.UNKNOWN:
-            fixes += islice(filter(None, self._from_the_blocked_pod(diagnosis)), most - len(fixes))
-        return fixes
+            found += islice(self._from_the_blocked_pod(diagnosis), most - len(found))
+            for evidence, _ in diagnosis.cause.leads[:1] if self.controller.wanted > 1 else ():
+                if type(evidence) is Insufficient and evidence.resource != "pods":
+                    found += self._lower_for_all(diagnosis.pod, evidence.resource)
+        return [fix for _, fix in sorted(found, key=lambda entry: entry[0])][:most]

@@ -22,12 +22,12 @@ from schedwhy.api.well_known import HOSTNAME, ZONE
 from schedwhy.cluster.nodeset import NodeSet, union
 from schedwhy.cluster.snapshot import Snapshot
 from schedwhy.framework.evidence import Evidence, Note
-from schedwhy.framework.interface import FixedFilter, Rejection, Status, unknown_without
+from schedwhy.framework.interface import FixedFilter, Rejection, Status, everywhere, unknown_without
 from schedwhy.framework.remedy import Remedy
 from schedwhy.plugins.volume_binding.claims import claims_of
 from schedwhy.plugins.volume_binding.evidence import NoVolumeToBind, VolumeOutOfReach
 from schedwhy.plugins.volume_binding.matching import bind, candidates, offered, provisioned, reach, unfit
-from schedwhy.plugins.volume_binding.migration import affinities
+from schedwhy.plugins.volume_binding.migration import affinities, translation_error
 from schedwhy.plugins.volume_binding.remedies import local_volume, reach_volume
 from schedwhy.versions import Behaviour
 
@@ -76,6 +76,9 @@ class Binder(FixedFilter):
                 doubt = unknown_without(self.snapshot, "know where its volumes are", PersistentVolume)
                 yield doubt or Rejection(remaining, Status.HOPELESS, gone, lambda node: note)  # noqa: B023
                 return
+            if fault := translation_error(volume, self.snapshot):
+                broken = everywhere(self.snapshot, Status.ERROR, fault[1], Note(f"volume {volume.name}: {fault[1]}"))
+                yield broken._replace(nodes=remaining & fault[0])
             for required, among in affinities(volume, self.snapshot):
                 outside = among & ~self.nodes.matching(required, fields=False)
                 rules = required.node_selector_terms[0].match_expressions if required.node_selector_terms else ()

@@ -39,10 +39,30 @@ def _translated(volume: PersistentVolume, csi_key: str) -> NodeSelector | None:
     )
 
 
+def _migrated(volume: PersistentVolume, snapshot: Snapshot) -> tuple[str, NodeSet]:
+    plugin = volume.spec.in_tree[0] if volume.spec.in_tree else ""
+    return plugin, snapshot.nodes.named(snapshot.derived(CSINode, _by_plugin)[plugin]) if plugin in _ZONE_KEYS else 0
+
+
+def translation_error(volume: PersistentVolume, snapshot: Snapshot) -> tuple[NodeSet, str] | None:
+    """A regional GCE disk takes its region from its zone label, so the zones must have GCE's form."""
+    (plugin, migrated), labels = _migrated(volume, snapshot), volume.metadata.labels
+    zones = (labels.get(BETA_ZONE) or labels.get(ZONE, "")).split("__")
+    if plugin != "kubernetes.io/gce-pd" or not migrated or len(zones) < 2:
+        return None
+    regions = sorted({zone.rpartition("-")[0] for zone in zones})
+    if odd := [zone for zone in zones if zone.count("-") != 2]:
+        cause = f"zone in unexpected format, expected: {{locale}}-{{region}}-{{zone}}, got: {odd[0]}"
+    elif len(regions) > 1:
+        cause = f"multiple or no regions gotten from zones, got: map[{' '.join(f'{name}:{{}}' for name in regions)}]"
+    else:
+        return None
+    return migrated, f"could not translate pv: failed to get region from zones: {cause}"
+
+
 def affinities(volume: PersistentVolume, snapshot: Snapshot) -> list[tuple[NodeSelector, NodeSet]]:
     """What a bound volume requires, and of which nodes."""
-    plugin = volume.spec.in_tree[0] if volume.spec.in_tree else ""
-    migrated = snapshot.nodes.named(snapshot.derived(CSINode, _by_plugin)[plugin]) if plugin in _ZONE_KEYS else 0
+    plugin, migrated = _migrated(volume, snapshot)
     readings = [(volume.spec.node_affinity.required, snapshot.nodes.all & ~migrated)]
     if migrated:
         readings.append((_translated(volume, _ZONE_KEYS[plugin]), migrated))

@@ -1,0 +1,88 @@
+"""One cluster, read in every way."""
+
+import json
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+import yaml
+
+from conformance.families import generate
+from schedwhy.api import kinds
+from tests.builders import claims, make, node, pod
+from tests.differential.conftest import SEED
+from tests.driver import ROOT
+
+API_SERVER_FLAGS = ["--authorization-mode=RBAC"]
+
+
+def kubectl(*arguments):
+    return subprocess.run(["kubectl", *arguments], capture_output=True, check=True).stdout
+
+
+@pytest.mark.parametrize("family", ["resources", "placement", "affinity", "spread", "preemption", "volumes", "mixed"])
+def test_live_a_snapshot_and_kubectl_get_agree(family, plane, cli, monkeypatch):
+    monkeypatch.setattr("schedwhy.sources.live.PAGE", 4)
+    plane.load(generate(family, SEED)[0])
+    served = kubectl("api-resources", "-o", "name").decode().split()
+    names = ",".join(name for name in served if name.partition(".")[0] in kinds.PLURALS)
+    assert cli("snapshot", "saved").status == 0
+    for output in ("json", "text"):
+        question = "explain", "default/subject", "-o", output
+        live = cli(*question)
+        assert live.status in (0, 1)
+        assert cli(*question, "-d", "saved") == live
+        for form in ("json", "yaml"):
+            dump = cli.file(kubectl("get", names, "-A", "-o", form))
+            assert cli(*question, "-d", dump, "--assume-complete", "--kubernetes-version", plane.version) == live
+
+
+@pytest.mark.parametrize("flags", ["-o json", "-o yaml", "--output-directory folder"])
+@pytest.mark.parametrize("family", ["resources", "spread"])
+def test_cluster_info_dump_agrees(family, flags, plane, cli):
+    # With no kubelet to serve logs, kubectl writes its error between the log markers.
+    plane.load(
+        generate(family, SEED)[0] + [make("Namespace", f"kube-{name}") for name in ("system", "public", "node-lease")]
+    )
+    text = kubectl("cluster-info", "dump", "-A", *flags.split())
+    question = "explain", "default/subject", "--kubernetes-version", plane.version
+    assert cli(*question, "-d", "folder" if "folder" in flags else cli.file(text)) == cli(*question)
+
+
+def as_reader(plane, without=None):
+    """A kubeconfig for a user with the documented role, less one resource."""
+    role = yaml.safe_load((ROOT / "docs/clusterrole.yaml").read_text())
+    for rule in role["rules"]:
+        rule["resources"] = [name for name in rule["resources"] if name != without]
+    binding = {
+        "apiVersion": role["apiVersion"],
+        "kind": "ClusterRoleBinding",
+        "metadata": {"name": "schedwhy"},
+        "roleRef": {"kind": "ClusterRole", "name": "schedwhy"},
+        "subjects": [{"kind": "User", "name": "reader"}],
+    }
+    Path("rbac.yaml").write_text(yaml.dump_all([role, binding]))
+    kubectl("apply", "-f", "rbac.yaml")
+    time.sleep(1)  # the authorizer reads a cache
+    config = json.loads(plane.kubeconfig.read_text())
+    config["users"][0]["user"]["token"] = "reader"
+    Path("reader").write_text(json.dumps(config))
+    return "--kubeconfig", "reader"
+
+
+def test_the_documented_role_is_enough(plane, cli):
+    plane.load(generate("volumes", SEED)[0])
+    assert cli("snapshot", "ours", *as_reader(plane)).err.replace("ours", "whole") == cli("snapshot", "whole").err
+    assert Path("ours").read_bytes() == Path("whole").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("without", "name", "status"),
+    [("pods", "plain", 2), ("nodes", "plain", 3), ("persistentvolumeclaims", "stateful", 3), ("csinodes", "plain", 0)],
+)
+def test_a_smaller_role(without, name, status, plane, cli):
+    plane.load([node("a"), pod("plain"), pod("stateful", volumes=claims("data"))])
+    result = cli("explain", name, *as_reader(plane, without))
+    assert result.status == status
+    assert not status or f"may not list {without}" in result.words + result.err
