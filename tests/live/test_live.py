@@ -90,7 +90,7 @@ def test_an_api_that_the_server_lacks_has_no_objects(server, cli, expected):
     ("fault", "subject", "why"),
     [
         (("Forbidden", "/v1/pods"), pod("q", "100m", priority=0), "you may not list pods"),
-        (("Forbidden", "/nodes"), pod("q", "100m", priority=0), "nodes"),
+        (("Forbidden", "/nodes"), pod("q", "100m", priority=0), "you may not list nodes"),
         (("Forbidden", "claims"), pod("q", "100m", priority=0, volumes=claims("data")), "may not list persistentvol"),
         (("InternalError", "claims"), pod("q", "100m", priority=0, volumes=claims("data")), "told to fail"),
     ],

@@ -68,11 +68,11 @@ class Admitted(NamedTuple):
 
 
 def forbidden(pod: Pod, cause: Exception) -> str:
-    return (
-        f'Pod "{pod.name}" is invalid: {cause}'
-        if str(cause).startswith("spec.")
-        else f'pods "{pod.name}" is forbidden: {cause}'
-    )
+    if isinstance(cause, plugins.BareRefusal):
+        return str(cause)
+    if str(cause).startswith("spec."):
+        return f'Pod "{pod.name}" is invalid: {cause}'
+    return f'pods "{pod.name}" is forbidden: {cause}'
 
 
 def admit(pod: Pod, snapshot: Snapshot, enabled: Collection[str] = ()) -> Admitted:

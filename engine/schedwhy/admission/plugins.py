@@ -19,6 +19,10 @@ class Forbidden(Exception):
     """The API server refuses the pod, in these words."""
 
 
+class BareRefusal(Forbidden):
+    """The plugin returns a plain error, so the server does not put the pod's name before it."""
+
+
 class Unsettled(Exception):
     """The input lacks the kind that would decide. Holds that kind and the name that was asked for."""
 
@@ -158,7 +162,7 @@ def pod_toleration_restriction(spec: PodSpec, namespace: str, snapshot: Snapshot
     spec = _merged(spec, listed(policy.DEFAULT_TOLERATIONS) + pressure)
     allowed = listed(policy.TOLERATIONS_WHITELIST)
     if allowed and not all(any(_covers(wide, own) for wide in allowed) for own in spec.tolerations):
-        raise Forbidden(
+        raise BareRefusal(
             "pod tolerations (possibly merged with namespace default tolerations) conflict with its namespace whitelist"
         )
     return spec

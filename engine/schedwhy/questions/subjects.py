@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from schedwhy.api.meta import condition
+from schedwhy.api.meta import Object, condition
+from schedwhy.api.node import Node
 from schedwhy.api.pod import Pod
 from schedwhy.api.selectors import LabelSelector
 from schedwhy.api.workloads import WORKLOADS, Workload
@@ -60,6 +61,12 @@ def failed_create_event(snapshot: Snapshot, workload: Workload) -> str | None:
     return max(events, key=lambda event: event.time).text if events else None
 
 
+def _not_found(snapshot: Snapshot, kind: type[Object], name: str, scope: str, hint: str) -> InputError:
+    gap = snapshot.store.partial.get(kind)
+    where = f" in namespace {scope}" if scope else ""
+    return InputError(f"{kind.__name__.lower()} {name} not found{where}{f'; {gap}' if gap else ''}.{hint}")
+
+
 def _add_workload(
     subjects: Subjects, snapshot: Snapshot, kind: type[Workload], name: str, namespace: str | None
 ) -> None:
@@ -76,7 +83,7 @@ def _add_workload(
     ]
     if not named and not pods:
         hint = did_you_mean(name, (w.name for w in snapshot.of(kind).values()), 3)
-        raise InputError(f"{kind.__name__} {name} not found{f' in namespace {scope}' if scope else ''}.{hint}")
+        raise _not_found(snapshot, kind, name, scope, hint)
     pending = [pod for pod in pods if not pod.spec.node_name or pod.status.phase == "Pending"]
     subjects.pods |= {pod.key: pod for pod in pending}
     for workload in named:
@@ -112,7 +119,7 @@ def _find_pod(snapshot: Snapshot, name: str, namespace: str | None) -> Pod:
     )
     if not hint and not scope:
         hint = did_you_mean(name, (key.partition("/")[2] for key in near), 3)
-    raise InputError(f"pod {name} not found{f' in namespace {scope}' if scope else ''}.{hint}")
+    raise _not_found(snapshot, Pod, name, scope, hint)
 
 
 def resolve(snapshot: Snapshot, names: Sequence[str], namespace: str | None) -> Subjects:
@@ -153,5 +160,5 @@ def pending_pods(snapshot: Snapshot, namespace: str | None, selector: LabelSelec
 
 def node_number(snapshot: Snapshot, name: str) -> int:
     if name not in snapshot.nodes.numbers:
-        raise InputError(f"node {name} not found.{did_you_mean(name, snapshot.nodes.names, 3)}")
+        raise _not_found(snapshot, Node, name, "", did_you_mean(name, snapshot.nodes.names, 3))
     return snapshot.nodes.numbers[name]
