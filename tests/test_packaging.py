@@ -8,10 +8,12 @@ import subprocess
 import sys
 import sysconfig
 from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
 
 import schedwhy
+from docs.make_picture import picture
 from fixtures.make_demo import document
 from tests.builders import node, pod
 from tests.driver import DEMO, PROGRAM, ROOT
@@ -87,6 +89,13 @@ def test_a_generated_file_is_current(file, command, cli):
 
 def test_the_demo_is_current():
     assert gzip.decompress(DEMO.read_bytes()) == document(), "run: python fixtures/make_demo.py"
+
+
+def test_the_picture_is_current():
+    def words(svg):
+        return "".join(ElementTree.fromstring(svg)[-1].itertext()).split()
+
+    assert words((ROOT / "docs/demo.svg").read_bytes()) == words(picture()), "run: python docs/make_picture.py"
 
 
 @pytest.mark.skipif(not shutil.which("bash"), reason="needs bash")

@@ -20,6 +20,12 @@ def test_scenario(name, cli, snapshot):
     assert cli.explain(case["cluster"], *flags, pod=case["pod"], output="text").out == snapshot
 
 
+@pytest.mark.parametrize("name", SCENARIOS)
+def test_json_fields_are_in_camel_case(name, cli):
+    out = cli.explain(SCENARIOS[name]["cluster"], pod=SCENARIOS[name]["pod"]).out
+    assert '"outcome"' in out and re.findall(r'"[a-z]+_[a-z_]+":', out) == []
+
+
 @pytest.mark.parametrize("flags", ["", "-A", "--node general-a3", "shop/cart-7d9f8b6c5-6xkmg", "job/ml/train"])
 def test_demo(flags, cli, snapshot):
     result = cli("demo", *flags.split())

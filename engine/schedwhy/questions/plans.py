@@ -15,10 +15,9 @@ from schedwhy.api.workloads import CronJob, DaemonSet, Job, Workload
 from schedwhy.cluster.nodeset import NodeSet
 from schedwhy.cluster.snapshot import Snapshot
 from schedwhy.errors import InputError
-from schedwhy.questions.subjects import node_number, workload_kind
+from schedwhy.questions.subjects import node_number, not_found, workload_kind
 from schedwhy.sources.decoder import Manifest
 from schedwhy.sources.dumps import read_dumps
-from schedwhy.words import did_you_mean
 from schedwhy.workloads.new_nodes import NodeRequest
 
 _MOST_NEW_NODES = 5000
@@ -98,9 +97,7 @@ def stored_workload(snapshot: Snapshot, text: str, namespace: str | None) -> Wor
     if len(found) > 1:
         raise InputError(f"--workload {text}: several namespaces have one; add -n")
     if not found:
-        raise InputError(
-            f"{kind.__name__} {name} not found.{did_you_mean(name, (w.name for w in snapshot.of(kind).values()), 3)}"
-        )
+        raise not_found(snapshot, kind, name, namespace)
     return found[0]
 
 

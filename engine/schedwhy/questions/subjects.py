@@ -61,7 +61,11 @@ def failed_create_event(snapshot: Snapshot, workload: Workload) -> str | None:
     return max(events, key=lambda event: event.time).text if events else None
 
 
-def _not_found(snapshot: Snapshot, kind: type[Object], name: str, scope: str, hint: str) -> InputError:
+def not_found(
+    snapshot: Snapshot, kind: type[Object], name: str, scope: str = "", hint: str | None = None
+) -> InputError:
+    if hint is None:
+        hint = did_you_mean(name, (obj.name for obj in snapshot.of(kind).values()), 3)
     gap = snapshot.store.partial.get(kind)
     where = f" in namespace {scope}" if scope else ""
     return InputError(f"{kind.__name__.lower()} {name} not found{where}{f'; {gap}' if gap else ''}.{hint}")
@@ -82,8 +86,7 @@ def _add_workload(
         if any((owner.kind, owner.name) == (kind.__name__, name) for owner in owners(snapshot, pod))
     ]
     if not named and not pods:
-        hint = did_you_mean(name, (w.name for w in snapshot.of(kind).values()), 3)
-        raise _not_found(snapshot, kind, name, scope, hint)
+        raise not_found(snapshot, kind, name, scope)
     pending = [pod for pod in pods if not pod.spec.node_name or pod.status.phase == "Pending"]
     subjects.pods |= {pod.key: pod for pod in pending}
     for workload in named:
@@ -119,7 +122,7 @@ def _find_pod(snapshot: Snapshot, name: str, namespace: str | None) -> Pod:
     )
     if not hint and not scope:
         hint = did_you_mean(name, (key.partition("/")[2] for key in near), 3)
-    raise _not_found(snapshot, Pod, name, scope, hint)
+    raise not_found(snapshot, Pod, name, scope, hint)
 
 
 def resolve(snapshot: Snapshot, names: Sequence[str], namespace: str | None) -> Subjects:
@@ -160,5 +163,5 @@ def pending_pods(snapshot: Snapshot, namespace: str | None, selector: LabelSelec
 
 def node_number(snapshot: Snapshot, name: str) -> int:
     if name not in snapshot.nodes.numbers:
-        raise _not_found(snapshot, Node, name, "", did_you_mean(name, snapshot.nodes.names, 3))
+        raise not_found(snapshot, Node, name, hint=did_you_mean(name, snapshot.nodes.names, 3))
     return snapshot.nodes.numbers[name]

@@ -11,7 +11,7 @@ from schedwhy.framework.evidence import Advice, Evidence, Stage, kubectl
 from schedwhy.words import listing, span
 
 
-class Part(Struct, frozen=True):
+class Part(Struct, frozen=True, rename="camel"):
     role: str  # container, sidecar, init, pod-level or overhead
     name: str
     amount: int

@@ -1,0 +1,8 @@
+- id: schedwhy-lint
+  name: schedwhy lint
+  description: Find Kubernetes scheduling fields that are refused, or that cannot mean what was intended.
+  entry: schedwhy lint
+  language: python
+  types: [yaml]
+  # Helm templates are not YAML until they are rendered.
+  exclude: (^|/)templates/
