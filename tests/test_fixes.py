@@ -83,7 +83,7 @@ def test_further_steps_are_printed(kind, step, cli):
 def test_softening_names_its_cost(cli):
     cluster = [node("n1"), *running("Deployment", "web", ["n1", None], pod_spec(affinity=apart("web")))]
     assert "replicas may then share a node" in [
-        fix["cost"] for fix in cli.explain(cluster, pod="web-v1-1").pod["fixes"]
+        fix["cost"].partition(";")[0] for fix in cli.explain(cluster, pod="web-v1-1").pod["fixes"]
     ]
 
 

@@ -183,3 +183,22 @@ def test_sarif_points_at_the_finding(cli):
         "artifactLocation": {"uri": "my%20app.yaml"},
         "region": {"startLine": finding["line"], "startColumn": finding["column"]},
     }
+
+
+@pytest.mark.parametrize(
+    ("api_version", "kind", "fields"),
+    [
+        ("apps/v1", "deployment", ["kind"]),
+        ("apps/v1", "StatefullSet", ["kind"]),
+        ("v1", "Pods", ["kind"]),
+        ("v1", None, ["kind"]),
+        ("app/v1", "Deployment", ["apiVersion"]),
+        ("serving.knative.dev/v1", "Service", []),
+        ("v1", "ServiceAccount", []),
+        ("resource.k8s.io/v1alpha2", "ResourceClass", []),
+        ("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration", []),
+    ],
+)
+def test_a_slip_in_the_kind_does_not_hide_the_object(api_version, kind, fields, cli):
+    result = lint(cli, {"apiVersion": api_version, "kind": kind, "metadata": {"name": "x"}})
+    assert [finding["field"] for finding in result.json["findings"] if finding["rejectedByApi"]] == fields

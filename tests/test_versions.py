@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.builders import node, pod, real_node
+from tests.builders import apart, node, pod, real_node
 
 TAINTED = [node("a", taints=[{"key": "sla", "value": "900", "effect": "NoSchedule"}])]
 
@@ -50,3 +50,10 @@ def test_a_gate_that_is_not_modelled_is_named(cli):
 def test_balance_scores_the_change_from_1_36(version, score, cli):
     report = cli.explain([node("a"), node("b"), pod("p", "2")], "--kubernetes-version", version).pod
     assert report["nodes"][0]["scores"]["NodeResourcesBalancedAllocation"]["raw"] == score
+
+
+@pytest.mark.parametrize(("version", "late"), [("1.31", False), ("1.32", True), ("1.35", True), ("1.36", False)])
+def test_a_fix_says_when_the_scheduler_retries_late(version, late, cli):
+    cluster = [node("a"), pod("x", on="a", affinity=apart("web")), pod("p", labels={"app": "web"})]
+    fixes = cli.explain(cluster, "--kubernetes-version", version).pod["fixes"]
+    assert ["five minutes" in fix["cost"] for fix in fixes if fix["summary"].startswith("Move")] == [late]

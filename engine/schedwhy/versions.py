@@ -33,6 +33,7 @@ class Behaviour(Enum):
     FIT_CAN_BE_HOPELESS = auto()
     IMAGE_VOLUMES_SCORE = auto()
     LOCAL_VOLUMES_NARROW = auto()
+    MISSES_A_REPELLING_POD_LEAVING = auto()
     NARROWING_HAS_A_REASON = auto()
     POD_LEVEL_RESIZE_STATUS = auto()
     POD_LEVEL_RESOURCES = auto()
@@ -64,6 +65,7 @@ _TABLE = {
     Behaviour.AFFINITY_LABEL_KEYS: _Span((1, 31), gate="MatchLabelKeysInPodAffinity"),
     Behaviour.API_HAS_POD_LEVEL_RESOURCES: _Span((1, 32)),
     Behaviour.ATTACHMENTS_COUNT: _Span((1, 32)),
+    Behaviour.MISSES_A_REPELLING_POD_LEAVING: _Span((1, 32), (1, 36)),
     Behaviour.NARROWING_HAS_A_REASON: _Span((1, 32)),
     Behaviour.VICTIMS_SORTED_AFTER_REPRIEVE: _Span((1, 32)),
     Behaviour.API_VALIDATES_NODE_AFFINITY_VALUES: _Span((1, 33)),

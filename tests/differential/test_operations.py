@@ -18,7 +18,10 @@ SCRATCH = pod_spec(volumes=[{"name": "v", "emptyDir": {}}])
 @contextlib.contextmanager
 def cluster(plane, objects):
     plane.load(objects)
-    with plane.scheduler({"podMaxBackoffSeconds": 1}), plane.controllers():
+    with (
+        plane.scheduler({"podMaxBackoffSeconds": 1}, "--pod-max-in-unschedulable-pods-duration=1s"),
+        plane.controllers(),
+    ):
         time.sleep(2)
         settle(plane)
         yield
@@ -89,5 +92,9 @@ def test_the_printed_commands_work(name, plane, cli):
             with subprocess.Popen(["bash", "-o", "pipefail", "-c", command]) as shell:
                 settle(plane)
             assert shell.returncode == 0, command
+        # With the flag above, the scheduler's periodic retry comes within 30 seconds.
+        deadline = time.monotonic() + 35 * ("five minutes" in fix["cost"])
+        while pending(plane) and time.monotonic() < deadline:
+            settle(plane)
         assert pending(plane) == [], fix
         assert any(p["metadata"]["name"].startswith("web") for p in plane.dump("Pod"))

@@ -1,10 +1,14 @@
 """The kinds that schedwhy reads."""
 
+import unicodedata
+from functools import cache
+
 from schedwhy.api import devices, policy, storage
 from schedwhy.api.meta import Object
 from schedwhy.api.node import Node
 from schedwhy.api.pod import Pod
 from schedwhy.api.workloads import WORKLOADS
+from schedwhy.words import closest
 
 STORAGE: tuple[type[Object], ...] = (
     storage.PersistentVolumeClaim,
@@ -56,3 +60,18 @@ def kind_of(name: object, api_version: object = "") -> type[Object] | None:
         return kind
     groups = group(api_version), group(kind.api)
     return kind if groups[0] == groups[1] or groups in _MOVED_GROUPS else None
+
+
+@cache
+def mistyped(name: str, api_version: str) -> tuple[str, str] | None:
+    """The field at fault and the cause, if this can only be a slip for a kind that schedwhy reads."""
+    own = group(api_version)
+    if not api_version or kind_of(name, api_version):
+        return None
+    # A custom resource's group always has a dot.
+    if name in KINDS and "." not in own:
+        return "apiVersion", f"{api_version} has no {name}; write {KINDS[name].api}"
+    letters = "".join(filter(str.isalpha, unicodedata.normalize("NFKC", name))).removesuffix("s")
+    for meant in closest(letters, (kind.__name__ for kind in ALL if group(kind.api) == own), cutoff=0.9):
+        return "kind", f"{api_version} has no {name}; write {meant}"
+    return None

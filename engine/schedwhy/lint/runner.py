@@ -46,7 +46,9 @@ def _objects(value: Any, path: Path = ()) -> Iterator[tuple[Path, dict[str, Any]
     elif isinstance(kind, str) and kind.endswith("List") and isinstance(value.get("items"), list):
         typed = {"kind": kind.removesuffix("List")} if kind != "List" else {}
         yield from _objects([typed | item for item in value["items"] if isinstance(item, dict)], (*path, "items"))
-    elif isinstance(kind, str):
+    elif (isinstance(kind, str) and kind) or (
+        not kind and at(value, ("apiVersion",)) and at(value, ("metadata", "name"))
+    ):
         yield path, value
 
 

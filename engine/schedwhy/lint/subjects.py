@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 import msgspec
 
 from schedwhy.api.affinity import PREFERRED, REQUIRED, PodAffinityTerm
-from schedwhy.api.kinds import kind_of
+from schedwhy.api.kinds import kind_of, mistyped
 from schedwhy.api.meta import Labels
 from schedwhy.api.pod import Container, Pod, PodSpec
 from schedwhy.api.selectors import NodeSelectorTerm, Requirement, equalities
@@ -54,6 +54,14 @@ class Subject:
 
 class ConfigSubject(Subject):
     pass
+
+
+class MistypedSubject(Subject):
+    """An object whose kind or apiVersion no server has."""
+
+    def __init__(self, document: dict[str, Any], field: str, cause: str) -> None:
+        super().__init__(document)
+        self.field, self.cause = field, cause
 
 
 class VolumeSubject(Subject):
@@ -161,7 +169,11 @@ def _templates(value: Any, path: Path) -> Iterator[Path]:
 
 def subjects(document: dict[str, Any]) -> Iterator[Subject]:
     kind = kind_of(document.get("kind"), document.get("apiVersion"))
-    if kind is Pod or (kind and issubclass(kind, Workload)):
+    if not document.get("kind"):
+        yield MistypedSubject(document | {"kind": "object"}, "kind", "The kind is missing")
+    elif slip := mistyped(document["kind"], str(document.get("apiVersion") or "")):
+        yield MistypedSubject(document, *slip)
+    elif kind is Pod or (kind and issubclass(kind, Workload)):
         base: Path = (*getattr(kind, "template_path", ()), "spec")
         if isinstance(at(document, base), dict):
             yield PodSubject(document, base, built_in=True)

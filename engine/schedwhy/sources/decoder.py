@@ -147,6 +147,8 @@ class Decoder:
             self.seen += 1
             if own := kinds.kind_of(name, envelope.api_version) if name else kind:
                 self._object(raw, own)
+            elif slip := kinds.mistyped(name, str(envelope.api_version or "")):
+                raise object_error(self._name, self._text, name, msgspec.json.decode(raw), slip[:1], slip[1])
             elif self.manifest:
                 self.manifest.others.append(msgspec.json.decode(raw))
         else:

@@ -104,6 +104,10 @@ def _error(text: bytes, name: str, mark: Mark, problem: str) -> InputError:
         problem = "this looks like an unrendered Helm template; run it through `helm template` first"
     elif re.match(rb"[ -]*\t", lines[-1]):
         problem = "a tab in the indentation; YAML is indented with spaces"
+    elif any("\N{NO-BREAK SPACE}".encode() in line for line in lines[-2:]):
+        problem += "; here or just above is a no-break space, as text copied from a web page has"
+    elif lines[-1].startswith(b"```"):
+        problem = "a Markdown code fence; remove that line and its twin"
     elif "end of stream" in problem or (mark.line > text.count(b"\n") and len(lines) > 1):
         problem += "; the file may be cut off"
     return InputError(f"{name}:{mark.line}:{mark.column}: {problem}")

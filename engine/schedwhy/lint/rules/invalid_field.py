@@ -7,7 +7,7 @@ from jsonschema import Draft202012Validator, ValidationError
 
 from schedwhy.api.untyped import Path, at
 from schedwhy.lint.rule import ERROR, Context, Issue, Rule
-from schedwhy.lint.subjects import PodSubject, VolumeSubject
+from schedwhy.lint.subjects import MistypedSubject, PodSubject, VolumeSubject
 from schedwhy.schemas import scheduling
 from schedwhy.schemas.scheduling import CONTAINER_FIELDS, POD_FIELDS, SCHEDULING_FIELDS, Schema
 from schedwhy.versions import Behaviour
@@ -116,8 +116,10 @@ def _pod(subject: PodSubject, context: Context) -> Iterator[Issue]:
             yield from _validated(("spec", "selector"), "selector", at(document, ("spec", "selector")))
 
 
-def check(subject: PodSubject | VolumeSubject, context: Context) -> Iterator[Issue]:
-    if isinstance(subject, PodSubject):
+def check(subject: PodSubject | VolumeSubject | MistypedSubject, context: Context) -> Iterator[Issue]:
+    if isinstance(subject, MistypedSubject):
+        issues, rejected = iter([Issue((subject.field,), f"{subject.cause}.")]), True
+    elif isinstance(subject, PodSubject):
         issues, rejected = _pod(subject, context), subject.built_in
     else:
         path = "spec", "nodeAffinity"
@@ -140,5 +142,5 @@ nodeselector: {disk: ssd}
 nodeSelector: {disk: ssd}
 """,
     check=check,
-    applies_to=(PodSubject, VolumeSubject),
+    applies_to=(PodSubject, VolumeSubject, MistypedSubject),
 )

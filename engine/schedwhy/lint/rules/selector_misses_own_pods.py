@@ -50,7 +50,12 @@ def check(subject: PodSubject, context: Context) -> Iterator[Issue]:
         selector, elsewhere = term.term.label_selector, term.term.namespaces or term.term.namespace_selector
         if selector is None:
             yield _issue(subject, term.path, "A null labelSelector matches no pod, so this term does nothing.")
-        elif not (covered or elsewhere or any(map(selector.matches, subject.neighbours[:_NEIGHBOURS]))):
+        elif not (
+            covered
+            or elsewhere
+            or len(subject.neighbours) > _NEIGHBOURS
+            or any(map(selector.matches, subject.neighbours))
+        ):
             yield _issue(
                 subject,
                 term.path,

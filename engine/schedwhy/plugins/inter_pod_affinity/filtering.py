@@ -19,6 +19,7 @@ from schedwhy.framework.remedy import Cost, Edit, Remedy
 from schedwhy.plugins.inter_pod_affinity.evidence import PeerMissing, PodInTheWay
 from schedwhy.plugins.inter_pod_affinity.terms import OwnTerm, Subject, by_required_anti_affinity, needs_namespaces
 from schedwhy.plugins.remedies import move_pods
+from schedwhy.versions import Behaviour
 from schedwhy.words import listing
 
 _PODS_NAMED = 6
@@ -203,7 +204,8 @@ class AffinityFilter(Filter):
         pods, owner = list(presence.near(term.key, node)), self.pod.metadata.controller
         caveat = f"{'replicas' if own else 'the pods'} may then share {shared}"
         siblings = tuple(other.pod for other in pods if own and owner and other.pod.metadata.controller == owner)
-        yield replace(_soften("podAntiAffinity", position, term.term, caveat), siblings=siblings)
+        softened = _soften("podAntiAffinity", position, term.term, caveat)
+        yield self._retried_late(replace(softened, siblings=siblings)) if siblings else softened
         if term.reaches_all and not any(term.means(other.namespace) for other in pods):
             meant = sorted(name for name in self.snapshot.of(Namespace) if term.means(name))
             path = "affinity", "podAntiAffinity", REQUIRED, position
@@ -222,7 +224,15 @@ class AffinityFilter(Filter):
         yield from self._move(pods)
 
     def _clear_refusers(self, key: str, node: int) -> Iterable[Remedy]:
-        return self._move(list(self.refusing.near(key, node)))
+        moves = self._move(list(self.refusing.near(key, node)))
+        return moves if self.avoided else map(self._retried_late, moves)
+
+    def _retried_late(self, remedy: Remedy) -> Remedy:
+        """The queue wakes a pod when one that it avoids leaves, but not when one that avoids it does."""
+        if not self.snapshot.release.has(Behaviour.MISSES_A_REPELLING_POD_LEAVING):
+            return remedy
+        delay = "the scheduler can take five minutes to see that a repelling pod has left"
+        return replace(remedy, caveat="; ".join(filter(None, [remedy.caveat, delay])))
 
     def _move(self, pods: list[PodInfo]) -> list[Remedy]:
         """Deleting a sibling gains nothing: its replacement would be just as stuck."""
