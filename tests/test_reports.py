@@ -73,3 +73,8 @@ def test_an_ascii_terminal_gets_ascii_bars():
         command, env=os.environ | {"PYTHONIOENCODING": "ascii"}, capture_output=True, check=True
     ).stdout
     assert b"####" in out and b"\\u" not in out
+
+
+@pytest.mark.parametrize(("names", "where"), [("a", "a."), ("ab", "a or b."), ("abc", "a or one of 2 equal nodes.")])
+def test_a_tie_is_in_the_first_line(names, where, cli):
+    assert cli.explain([*map(node, names), pod("p")]).pod["headline"].endswith(f"would go to {where}")

@@ -5,7 +5,7 @@ from functools import cached_property
 from schedwhy.api.node import Node
 from schedwhy.api.pod import Pod
 from schedwhy.api.policy import PodDisruptionBudget
-from schedwhy.cluster.nodeset import NodeSet, first
+from schedwhy.cluster.nodeset import NodeSet, first, members
 from schedwhy.cluster.snapshot import Snapshot
 from schedwhy.diagnosis import ranking
 from schedwhy.diagnosis.cause import Cause, find_cause
@@ -79,8 +79,8 @@ class Diagnosis:
     def _prediction(self) -> str:
         decision, names = self.decision, self.snapshot.nodes.names
         if decision.outcome is Outcome.SCHEDULABLE:
-            tied, passed = decision.best.bit_count(), decision.passed.bit_count()
-            where = names[first(decision.best)] + (f" or one of {plural(tied - 1, 'equal node')}" if tied > 1 else "")
+            tied, passed = [names[node] for node in members(decision.best)], decision.passed.bit_count()
+            where = " or ".join(tied) if len(tied) <= 2 else f"{tied[0]} or one of {len(tied) - 1:,} equal nodes"
             return f"fits on {passed:,} of {plural(len(names), 'node')}, and would go to {where}"
         if decision.choice:
             victims = listing((victim.key for victim in decision.choice.victims), 2)
