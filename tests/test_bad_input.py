@@ -73,7 +73,9 @@ def test_exit_2_with_the_place_and_the_cause(content, message, cli):
         ("dry-run -d good --drain zone=x", "no node matches"),
         ("dry-run -d good --add-node n1:0", "the count must be"),
         ("dry-run -d good -f good --enable-admission-plugins PodNodeSelectr", "Did you mean PodNodeSelector?"),
-        ("snapshot absent/out -d good", "No such file"),
+        ("snapshot absent/out -d good", "no folder absent"),
+        ("snapshot ./good -d good", "would replace its own source"),
+        ("snapshot - -d good", "give the snapshot a file name"),
         ("lint good --select split-rang", "Did you mean split-range?"),
     ],
 )

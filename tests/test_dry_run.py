@@ -192,7 +192,38 @@ def test_what_ifs_on_the_demo(question, cli, snapshot):
 
 
 def test_markdown_keeps_names_as_text(cli):
-    out = cli.dry_run(TWO, [workload("Job", "<img>|@team```", 9)], output="markdown").out
+    job = workload("Job", "web", 9) | {"metadata": {"name": "<img>|@team```"}}
+    out = cli.dry_run(TWO, [job], output="markdown").out
     prose = out.partition("\n```")[0]
     assert "<img>" not in prose and "@team" not in prose and "&#60;img&#62;&#124;@" in prose
     assert "\n````\n" in out
+
+
+@pytest.mark.parametrize(
+    ("fields", "path"),
+    [
+        ({"tolerations": [{"key": "a", "operator": "Exists", "value": "b"}]}, "spec.tolerations[0]"),
+        ({"nodeSelector": {"disk": "fast ssd"}}, "spec.nodeSelector.disk"),
+        ({"topologySpreadConstraints": [spread("web")[0] | {"maxSkew": 0}]}, "spec.topologySpreadConstraints[0]"),
+    ],
+)
+def test_pods_that_the_server_refuses_do_not_fit(fields, path, cli):
+    result = cli.dry_run(TWO, [workload("Deployment", "web", 2, pod_spec(**fields))])
+    (entry,) = result.json["workloads"]
+    assert (result.status, entry["status"], entry["placed"]) == (1, "refused", 0) and path in entry["refusal"]
+    assert path in cli.explain([*TWO, pod("p", **fields)]).pod["notes"][0]
+
+
+def test_a_misspelt_field_is_named(cli):
+    result = cli.dry_run(TWO, [workload("Deployment", "web", 2, pod_spec(nodeselector={"a": "b"}))])
+    assert "Did you mean nodeSelector?" in result.json["warnings"][0]
+
+
+@pytest.mark.parametrize(
+    ("fields", "cause"), [({"replicas": -1}, "negative"), ({"selector": {"matchLabels": {"a": "b"}}}, "does not match")]
+)
+def test_a_workload_that_no_client_can_apply_is_bad_input(fields, cause, cli):
+    manifest = workload("Deployment", "web", 2)
+    manifest["spec"] |= fields
+    result = cli.dry_run(TWO, [manifest])
+    assert result.status == 2 and cause in result.err

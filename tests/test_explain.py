@@ -165,3 +165,8 @@ def test_the_autoscaler_is_quoted_before_the_fixes(cli):
     said = event(pod("p"), "NotTriggerScaleUp", "max node group size reached", "cluster-autoscaler")
     words = cli.explain([*FULL, pod("p"), said], output="text").words
     assert words.index("max node group size reached") < words.index("Fixes")
+
+
+def test_an_empty_triage_says_where_it_looked(cli):
+    result = cli("explain", "-n", "shop", "-d", [node("a"), pod("p")])
+    assert result.out == "No pod in namespace shop waits for a node. Outside that, `schedwhy explain -A` finds 1 pod.\n"

@@ -64,14 +64,20 @@ def test_the_control_plane_and_a_sliver_do_not_lead(cli):
     assert summaries(result)[0] == "Add a node like n1"
 
 
-def test_a_patch_is_aimed_at_the_workload_and_quoted(cli):
-    value = "it's $(db)"
-    cluster = [node("n1", taints=[TAINT | {"value": value}]), *running("Deployment", "web", [None])]
+def test_a_patch_is_aimed_at_the_workload(cli):
+    cluster = [node("n1", taints=[TAINT]), *running("Deployment", "web", [None])]
     fix = next(fix for fix in cli.explain(cluster, pod="web-v1-0").pod["fixes"] if "Tolerate" in fix["summary"])
     *command, patch = shlex.split(fix["commands"][0])
     assert command == ["kubectl", "-n", "default", "patch", "deployment", "web", "--type=json", "-p"]
     (step,) = json.loads(patch)
-    assert (step["path"], step["value"][0]["value"]) == ("/spec/template/spec/tolerations", value)
+    assert (step["path"], step["value"][0]["value"]) == ("/spec/template/spec/tolerations", "db")
+
+
+def test_commands_are_quoted(cli):
+    text = "it's $(db)"
+    fix = cli.explain([node(text, taints=[TAINT | {"value": text}], unschedulable=True), pod("p")]).pod["fixes"][0]
+    uncordon, patch = map(shlex.split, fix["commands"])
+    assert uncordon == ["kubectl", "uncordon", text] and json.loads(patch[-1])[0]["value"]["value"] == text
 
 
 @pytest.mark.parametrize(("kind", "step"), [("StatefulSet", "delete pod db-0"), ("Job", "kubectl replace --force")])

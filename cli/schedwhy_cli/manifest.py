@@ -3,6 +3,7 @@
 from schedwhy.api import kinds
 from schedwhy.api.meta import Object
 from schedwhy.errors import InputError
+from schedwhy.lint.manifests import check_manifest
 from schedwhy.questions import needs, plans
 from schedwhy.scheduler import Scheduler, Settings
 from schedwhy_cli.source import Source
@@ -19,11 +20,13 @@ def load_with_manifest(
     """Also returns the custom resources that are not simulated."""
     if [*paths, *(source.dumps or ())].count("-") > 1:
         raise InputError("standard input can be read only once")
-    objects, others = plans.read_manifest(paths)
+    given = plans.read_manifest(paths)
+    objects = given.objects
     store = source.read(
         lambda s: kinds.ALL if workloads else needs.for_manifest(objects, s, moves_pods), settings.call_extenders
     )
     scheduler = Scheduler(store, settings)
+    scheduler.warnings += check_manifest(given.documents, scheduler.snapshot.release)
     objects += [plans.stored_workload(scheduler.snapshot, text, source.namespace) for text in workloads]
     manifest = plans.as_applied(objects, source.namespace or store.default_namespace or "default", replicas)
-    return scheduler, plans.keep_scale(manifest, scheduler.snapshot), others
+    return scheduler, plans.keep_scale(manifest, scheduler.snapshot), plans.not_simulated(given)

@@ -86,7 +86,9 @@ class Scheduler:
         context.listed, context.partial = store.listed, store.partial
         snapshot = Snapshot(context, version)
         for pod in plain:
-            admitted = admit(pod, snapshot, self.settings.admission_plugins)
+            admitted = admit(
+                pod, snapshot, self.settings.admission_plugins, validate=not (pod.spec.node_name or pod.metadata.uid)
+            )
             store.add(admitted.pod)
             store.unranked |= admitted.pod.spec.priority is None and any(
                 kind is PriorityClass for kind, _ in admitted.unsettled

@@ -1,3 +1,4 @@
+import os
 from typing import Annotated
 
 import typer
@@ -16,11 +17,18 @@ def snapshot(
 ) -> None:
     """Save the cluster, or convert a dump, as one small file without secrets, env values or commands."""
     from schedwhy.api import kinds
+    from schedwhy.errors import InputError
     from schedwhy.sources.snapshot_file import write
     from schedwhy.words import plural
     from schedwhy_cli.render.page import complain
     from schedwhy_cli.source import Source
 
+    if file == "-":
+        raise InputError("give the snapshot a file name, such as cluster.json.gz")
+    if os.path.realpath(file) in map(os.path.realpath, dump or ()):
+        raise InputError(f"{file}: the snapshot would replace its own source; give it another name")
+    if not os.path.isdir(folder := os.path.dirname(file) or "."):
+        raise InputError(f"{file}: there is no folder {folder}")
     store = Source(dump, kubeconfig, context, timeout, namespace).read(lambda _: kinds.ALL)
     if assume_complete:
         store.assume_complete()

@@ -25,11 +25,9 @@ def summary(report: Report, groups: list[PodGroup]) -> str:
         top, verb = waiting[0], "waits" if count == 1 else "wait"
         first = top.explanation.diagnosis.headline(f"The largest, {top.workload},") if top.explanation else ""
         return f"{plural(count, 'pod')} {verb} for a node, in {plural(len(waiting), 'group')}. {first}"
-    return (
-        "No pod waits for a node."
-        if report.knows_pods
-        else "No pod in the input waits for a node, but the input may lack some pods."
-    )
+    doubt = "" if report.knows_pods else ", but the input may lack some pods"
+    others = f" Outside that, `schedwhy explain -A` finds {plural(report.left_out, 'pod')}." if report.left_out else ""
+    return f"No pod{report.scope} waits for a node{doubt}.{others}"
 
 
 def _group(page: Page, group: PodGroup) -> None:

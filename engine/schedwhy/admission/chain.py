@@ -1,15 +1,20 @@
 """Admission in the API server's order."""
 
 from collections.abc import Callable, Collection, Iterator
+from functools import partial
+from itertools import chain
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from schedwhy.admission import defaults, limit_ranger, plugins
 from schedwhy.admission.plugins import Forbidden, Unsettled
-from schedwhy.api.meta import Object
+from schedwhy.admission.resource_validation import resource_faults
+from schedwhy.admission.validation import placement_faults
+from schedwhy.api.meta import Labels, Object
 from schedwhy.api.pod import Pod, PodSpec
 from schedwhy.api.quantity import milli
+from schedwhy.api.untyped import dotted
 from schedwhy.cluster.snapshot import Snapshot
 from schedwhy.errors import InputError
 from schedwhy.words import did_you_mean, listing
@@ -36,7 +41,14 @@ def _requests_within_limits(spec: PodSpec, namespace: str, snapshot: Snapshot) -
     return spec
 
 
-_STEPS: list[tuple[str, Step]] = [
+def _valid(labels: Labels, spec: PodSpec, namespace: str, snapshot: Snapshot) -> PodSpec:
+    release = snapshot.release
+    for path, message in chain(placement_faults(spec, labels, release, as_pod=True), resource_faults(spec, release)):
+        raise Forbidden(f"{dotted(('spec', *path))}: {message}")
+    return spec
+
+
+_MUTATING: list[tuple[str, Step]] = [
     ("API defaults", lambda spec, namespace, snapshot: defaults.with_defaults(spec, snapshot.release)),
     ("LimitRanger", limit_ranger.fill_limits),
     ("PodNodeSelector", plugins.pod_node_selector),
@@ -45,10 +57,16 @@ _STEPS: list[tuple[str, Step]] = [
     ("PodTolerationRestriction", plugins.pod_toleration_restriction),
     ("ExtendedResourceToleration", plugins.extended_resource_toleration),
     ("RuntimeClass", plugins.runtime_class),
-    ("Validation", _requests_within_limits),
-    ("LimitPodHardAntiAffinityTopology", plugins.limit_hard_anti_affinity),
-    ("LimitRanger", limit_ranger.enforce_limits),
 ]
+
+
+def _validating(labels: Labels) -> list[tuple[str, Step]]:
+    return [
+        ("Validation", _requests_within_limits),
+        ("Validation", partial(_valid, labels)),
+        ("LimitPodHardAntiAffinityTopology", plugins.limit_hard_anti_affinity),
+        ("LimitRanger", limit_ranger.enforce_limits),
+    ]
 
 
 def parse_plugins(text: str) -> frozenset[str]:
@@ -75,10 +93,10 @@ def forbidden(pod: Pod, cause: Exception) -> str:
     return f'pods "{pod.name}" is forbidden: {cause}'
 
 
-def admit(pod: Pod, snapshot: Snapshot, enabled: Collection[str] = ()) -> Admitted:
+def admit(pod: Pod, snapshot: Snapshot, enabled: Collection[str] = (), validate: bool = True) -> Admitted:
     """Every step runs even after a refusal, so that the pod can still be explained. Quota is charged separately."""
     spec, changes, refusal, unsettled = pod.spec, [], None, []
-    for name, step in _STEPS:
+    for name, step in _MUTATING + _validating(pod.metadata.labels) if validate else _MUTATING:
         if name in OPTIONAL and name not in enabled:
             continue
         try:

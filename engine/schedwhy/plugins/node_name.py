@@ -1,3 +1,6 @@
+from collections.abc import Sequence
+from typing import Self
+
 from schedwhy.api.pod import Pod
 from schedwhy.cluster.snapshot import Snapshot
 from schedwhy.framework.evidence import Note, Stage
@@ -6,6 +9,9 @@ from schedwhy.framework.interface import Filter, FixedFilter, Plugin, Rejection,
 
 class OtherNodeNamed(Note, frozen=True):
     stage = Stage.SELECTION
+
+    def cause(self, peers: Sequence[Self], where: str) -> str:
+        return f"{self.text}, which rules out {where}"
 
 
 class NodeName(Plugin):

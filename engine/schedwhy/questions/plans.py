@@ -48,13 +48,15 @@ def _may_create_pods(document: Any) -> bool:
     return False
 
 
-def read_manifest(paths: Sequence[str]) -> tuple[list[Object], list[str]]:
-    """The objects in the order they were given, and the custom resources that may create pods."""
-    manifest = Manifest([], [])
+def read_manifest(paths: Sequence[str]) -> Manifest:
+    manifest = Manifest([], [], [])
     read_dumps(paths, manifest=manifest)
-    return manifest.objects, [
-        f"{d['kind']}/{at(d, ('metadata', 'name'))}" for d in manifest.others if _may_create_pods(d)
-    ]
+    return manifest
+
+
+def not_simulated(manifest: Manifest) -> list[str]:
+    """The custom resources that may create pods."""
+    return [f"{d['kind']}/{at(d, ('metadata', 'name'))}" for d in manifest.others if _may_create_pods(d)]
 
 
 def as_applied(objects: Sequence[Object], namespace: str, replicas: int | None) -> tuple[Object, ...]:

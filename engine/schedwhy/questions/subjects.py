@@ -37,6 +37,8 @@ class Subjects:
         self.pods: dict[str, Pod] = {}
         self.never_created: list[NeverCreated] = []
         self.notes: list[str] = []
+        # For triage: the namespace and selector in words, and how many pods without a node they leave out.
+        self.scope, self.left_out = "", 0
 
 
 def workload_kind(word: str) -> type[Workload] | None:
@@ -149,10 +151,13 @@ def pending_pods(snapshot: Snapshot, namespace: str | None, selector: LabelSelec
     subjects = Subjects()
     for key, pod in snapshot.store.of(Pod).items():
         waits = pod.status.phase == "Pending" or not (pod.spec.node_name or pod.finished)
-        if not waits or pod.terminating or namespace not in (None, pod.namespace):
+        if not waits or pod.terminating:
             continue
-        if selector is None or selector.matches(pod.metadata.labels):
+        if namespace in (None, pod.namespace) and (selector is None or selector.matches(pod.metadata.labels)):
             subjects.pods[key] = pod
+        else:
+            subjects.left_out += not pod.spec.node_name
+    subjects.scope = (f" in namespace {namespace}" if namespace else "") + (f" with {selector}" if selector else "")
     for workload in () if selector else (w for kind in WORKLOADS for w in snapshot.of(kind).values()):
         if workload.metadata.controller or namespace not in (None, workload.namespace):
             continue

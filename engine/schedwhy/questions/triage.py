@@ -33,6 +33,7 @@ class Report:
     def __init__(self, scheduler: Scheduler, subjects: Subjects, triage: bool) -> None:
         self.scheduler, self.triage = scheduler, triage
         self.never_created, self.notes = subjects.never_created, subjects.notes
+        self.scope, self.left_out = subjects.scope, subjects.left_out
         self.knows_pods = scheduler.snapshot.knows(Pod)
         self.on_nodes: list[Pod] = []
         alike: dict[Hashable, list[Pod]] = {}

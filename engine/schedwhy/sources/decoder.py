@@ -50,6 +50,7 @@ def _array_decoder(kind: Kind | None) -> "msgspec.json.Decoder[list[Object]]":
 
 class Manifest(NamedTuple):
     objects: list[Object]
+    documents: list[Any]  # of those objects, whole
     others: list[Any]  # of kinds that schedwhy does not read
 
 
@@ -179,6 +180,7 @@ class Decoder:
         self.store.add(obj)
         if self.manifest:
             self.manifest.objects.append(obj)
+            self.manifest.documents.append(msgspec.json.decode(raw) | {"kind": kind.__name__})
         if self.store.originals is not None:
             self.store.originals[id(obj)] = obj, bytes(raw)
 
@@ -211,6 +213,9 @@ def _decode(raw: Raw, kind: Kind) -> Object:
 def _check_workload(workload: Workload) -> None:
     """Decode now what a workload leaves undecoded, while the file is still known."""
     _typed(msgspec.json.decode(workload.pod_source.template), PodTemplate, workload.template_path)
+    for name, count in (("replicas", workload.spec.replicas), ("parallelism", workload.spec.parallelism)):
+        if count is not None and count < 0:
+            raise _Invalid(("spec", name), "must not be negative")
     is_map = workload.kind == "ReplicationController"
     _typed(workload.spec.selector or {}, dict[str, str] if is_map else LabelSelector, ("spec", "selector"))
     for name, strategy in (("strategy", workload.spec.strategy), ("updateStrategy", workload.spec.update_strategy)):

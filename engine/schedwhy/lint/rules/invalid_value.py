@@ -1,23 +1,24 @@
 from collections.abc import Iterator
 
+from schedwhy.admission import validation
 from schedwhy.admission.defaults import with_defaults
+from schedwhy.admission.resource_validation import resource_faults
+from schedwhy.admission.validation import Faults, placement_faults
 from schedwhy.api.selectors import LabelSelector
 from schedwhy.api.untyped import at
-from schedwhy.lint import validation
-from schedwhy.lint.resource_validation import resource_faults
 from schedwhy.lint.rule import ERROR, Context, Issue, Rule
 from schedwhy.lint.subjects import PodSubject, VolumeSubject, lenient
-from schedwhy.lint.validation import Faults, placement_faults
 from schedwhy.versions import Behaviour
 
 
 def _spec_faults(subject: PodSubject, context: Context, as_pod: bool) -> Faults:
     spec = with_defaults(subject.spec, context.release) if as_pod else subject.spec
-    yield from placement_faults(spec, subject.labels, context.release, as_pod)
+    faults = placement_faults(spec, subject.labels, context.release, as_pod)
+    yield from (fault for fault in faults if fault[1] != validation.NO_RANGES)  # that has a rule of its own
     yield from resource_faults(spec, context.release)
 
 
-def _workload_faults(subject: PodSubject) -> Faults:
+def workload_faults(subject: PodSubject) -> Faults:
     yield from validation.labels((*subject.base[:-1], "metadata", "labels"), subject.labels)
     raw = at(subject.document, ("spec", "selector"))
     if raw is not None and subject.kind in ("Deployment", "ReplicaSet", "StatefulSet", "DaemonSet"):
@@ -41,7 +42,7 @@ def check(subject: PodSubject | VolumeSubject, context: Context) -> Iterator[Iss
     if isinstance(subject, VolumeSubject):
         yield from (Issue(*fault, rejected=True) for fault in _volume_faults(subject, context))
         return
-    yield from (Issue(*fault, rejected=subject.built_in, from_top=True) for fault in _workload_faults(subject))
+    yield from (Issue(*fault, rejected=subject.built_in, from_top=True) for fault in workload_faults(subject))
     faults = list(_spec_faults(subject, context, as_pod=True))
     at_once = set(
         faults

@@ -1,8 +1,9 @@
 from collections.abc import Iterator
 
+from schedwhy.api.paths import containers
 from schedwhy.api.quantity import is_bytes, milli
 from schedwhy.lint.rule import WARNING, Context, Issue, Rule
-from schedwhy.lint.subjects import PodSubject, containers
+from schedwhy.lint.subjects import PodSubject
 
 # The server itself prints 1.1Gi as 1181116006400m.
 _ONE_MEBIBYTE = 2**20 * 1000

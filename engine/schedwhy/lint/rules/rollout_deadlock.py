@@ -1,10 +1,11 @@
 from collections.abc import Iterator
 
+from schedwhy.api.paths import containers
 from schedwhy.api.untyped import Path, at
 from schedwhy.api.well_known import HOSTNAME
 from schedwhy.api.workloads import Strategy, scaled
 from schedwhy.lint.rule import WARNING, Context, Issue, Rule, as_yaml
-from schedwhy.lint.subjects import PodSubject, containers, lenient
+from schedwhy.lint.subjects import PodSubject, lenient
 from schedwhy.words import plural
 
 

@@ -1,9 +1,10 @@
 from collections.abc import Iterator, Sequence
 
 from schedwhy.api import solver
+from schedwhy.api.paths import NodeTerm
 from schedwhy.api.selectors import Requirement
 from schedwhy.lint.rule import ERROR, WARNING, Context, Issue, Rule
-from schedwhy.lint.subjects import NodeTerm, PodSubject
+from schedwhy.lint.subjects import PodSubject
 from schedwhy.words import listing
 
 

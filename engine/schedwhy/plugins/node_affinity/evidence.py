@@ -77,7 +77,7 @@ class SelectorMismatch(Evidence, frozen=True):
 
 def _remark(rule: Requirement, actual: str | None) -> str:
     if not rule.parses:
-        return "which the scheduler cannot parse"
+        return "and the scheduler cannot parse the rule"
     return (
         "which is not an integer"
         if rule.operator in ("Gt", "Lt") and actual is not None and integer(actual) is None

@@ -2,13 +2,13 @@
 
 from contextlib import suppress
 
+from schedwhy.admission.validation import Faults, one_of
+from schedwhy.api.paths import containers
 from schedwhy.api.pod import PodSpec, ResourceRequirements
 from schedwhy.api.quantity import canonical, is_bytes, milli
 from schedwhy.api.requests import aggregate, is_extended, is_pod_level, thousandths
 from schedwhy.api.selectors import is_qualified_name
 from schedwhy.api.untyped import Path
-from schedwhy.lint.subjects import containers
-from schedwhy.lint.validation import Faults, one_of
 from schedwhy.versions import Behaviour, Release
 from schedwhy.words import did_you_mean
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from schedwhy.api.affinity import PREFERRED, REQUIRED
 from schedwhy.api.meta import Labels
+from schedwhy.api.paths import NODE_AFFINITY, node_terms, pod_terms
 from schedwhy.api.pod import PodSpec
 from schedwhy.api.selectors import (
     LabelSelector,
@@ -16,11 +17,11 @@ from schedwhy.api.selectors import (
     is_subdomain,
 )
 from schedwhy.api.untyped import Path
-from schedwhy.lint.subjects import NODE_AFFINITY, node_terms, pod_terms
 from schedwhy.versions import Behaviour, Release
 from schedwhy.words import did_you_mean, listing
 
 Faults = Iterator[tuple[Path, str]]
+NO_RANGES = "Gt and Lt do not exist in pod selectors."
 _SET_OPERATORS = ("In", "NotIn", "Exists", "DoesNotExist")
 
 
@@ -75,7 +76,9 @@ def label_selector(path: Path, selector: LabelSelector | None) -> Faults:
     if selector:
         yield from labels((*path, "matchLabels"), selector.match_labels)
         for position, rule in enumerate(selector.match_expressions):
-            if rule.operator not in ("Gt", "Lt"):  # those have a rule of their own
+            if rule.operator in ("Gt", "Lt"):
+                yield (*path, "matchExpressions", position, "operator"), NO_RANGES
+            else:
                 yield from _requirement((*path, "matchExpressions", position), rule, _SET_OPERATORS, True)
 
 

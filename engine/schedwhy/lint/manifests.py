@@ -1,0 +1,25 @@
+"""What a simulation cannot show about a manifest, since typed objects drop the fields that they do not know."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from schedwhy.api.untyped import dotted
+from schedwhy.errors import InputError
+from schedwhy.lint.configuration import Configuration
+from schedwhy.lint.rule import Context
+from schedwhy.lint.rules import invalid_field, invalid_value
+from schedwhy.lint.subjects import PodSubject, subjects
+from schedwhy.versions import Release
+
+
+def check_manifest(documents: Iterable[dict[str, Any]], release: Release) -> Iterator[str]:
+    """Warnings about unknown fields. A workload that no client can apply is an error."""
+    context = Context(release, Configuration(), None)
+    for subject in (s for document in documents for s in subjects(document) if isinstance(s, PodSubject)):
+        for path, message in invalid_value.workload_faults(subject):
+            raise InputError(f"the API server refuses {subject.title}: {dotted(path)}: {message}")
+        for issue in invalid_field.check(subject, context):
+            yield (
+                f"{subject.title}: {dotted(issue.path)}: {issue.message} `kubectl apply` refuses that;"
+                " the result is without it."
+            )
