@@ -170,3 +170,7 @@ def test_the_autoscaler_is_quoted_before_the_fixes(cli):
 def test_an_empty_triage_says_where_it_looked(cli):
     result = cli("explain", "-n", "shop", "-d", [node("a"), pod("p")])
     assert result.out == "No pod in namespace shop waits for a node. Outside that, `schedwhy explain -A` finds 1 pod.\n"
+
+
+def test_a_pod_on_a_node_that_is_gone(cli):
+    assert cli.explain([node("a"), pod("p", nodeName="b")]).pod["headline"].endswith("the input has no such node.")

@@ -11,7 +11,7 @@ from tests.driver import FIXTURES
 CASES = read_cases(sorted(map(str, (FIXTURES / "conformance").glob("*.jsonl.gz"))))
 FAMILIES = {}
 for recorded in CASES:
-    family, _, seed = recorded["name"].rpartition("-")
+    family, _, seed = recorded["name"].removesuffix(f"-{recorded['kubernetes']}").rpartition("-")
     FAMILIES.setdefault(f"{family if seed.isdecimal() else 'scenarios'}-{recorded['kubernetes']}", []).append(recorded)
 
 

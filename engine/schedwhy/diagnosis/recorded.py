@@ -91,4 +91,5 @@ def stuck_on_node(pod: Pod, snapshot: Snapshot) -> str | None:
     statuses = pod.status.init_container_statuses + pod.status.container_statuses
     waiting = [s.state.waiting.reason for s in statuses if s.state.waiting and s.state.waiting.reason]
     mounts = [e.reason for e in events_of(snapshot, pod) if e.reason in ("FailedMount", "FailedAttachVolume")]
-    return listing([*waiting, *mounts]) or "its status gives no reason"
+    gone = pod.spec.node_name not in snapshot.nodes.numbers
+    return listing([*waiting, *mounts]) or ("the input has no such node" if gone else "its status gives no reason")
