@@ -3,7 +3,7 @@ import shlex
 
 import pytest
 
-from tests.builders import apart, config, make, node, pod, pod_spec, running, spread
+from tests.builders import HOST, REQUIRED, ZONE, apart, config, make, node, pod, pod_spec, running, spread
 
 TAINT = {"key": "team", "value": "db", "effect": "NoSchedule"}
 WEB = {"app": "web"}
@@ -105,3 +105,19 @@ def test_the_configuration_is_advice(cli):
     profile = {"pluginConfig": [{"name": "NodeAffinity", "args": {"addedAffinity": added}}]}
     result = cli.explain([node("n1"), pod("p")], "--scheduler-config", config(profiles=[profile]))
     assert "addedAffinity" in result.pod["advice"][0]["summary"]
+
+
+def test_two_terms_with_one_selector_are_both_softened(cli):
+    terms = [{"labelSelector": {"matchLabels": {"app": "db"}}, "topologyKey": key} for key in (HOST, ZONE)]
+    result = cli.explain([node("n1", zone="a"), pod("p", affinity={"podAffinity": {REQUIRED: terms}})])
+    assert summaries(result) == ["Make the pod affinity to app=db a preference"]
+    assert [step["op"] for step in result.pod["fixes"][0]["changes"][0]["patch"]].count("remove") == 2
+
+
+@pytest.mark.parametrize(("others", "offered"), [([{"schedulerName": "default-scheduler"}], True), ([], False)])
+def test_the_default_scheduler_is_offered_only_if_it_has_a_profile(others, offered, cli):
+    rule = {REQUIRED: {"nodeSelectorTerms": [{"matchExpressions": [{"key": "gpu", "operator": "Exists"}]}]}}
+    own = {"schedulerName": "gpu", "pluginConfig": [{"name": "NodeAffinity", "args": {"addedAffinity": rule}}]}
+    profiles = config(profiles=[{"schedulerName": "first"}, own, *others])
+    result = cli.explain([node("n1"), pod("p", schedulerName="gpu")], "--scheduler-config", profiles)
+    assert ("Use default-scheduler in place of gpu" in summaries(result)) == offered

@@ -3,7 +3,7 @@
 from functools import cached_property
 
 from schedwhy.api.node import Node
-from schedwhy.api.pod import Pod
+from schedwhy.api.pod import DEFAULT_SCHEDULER, Pod
 from schedwhy.api.policy import PodDisruptionBudget
 from schedwhy.cluster.nodeset import NodeSet, first, members
 from schedwhy.cluster.snapshot import Snapshot
@@ -70,7 +70,7 @@ class Diagnosis:
     def headline(self, subject: str) -> str:
         if self.served:
             return f"{subject} {self._prediction()}."
-        name = self.pod.spec.scheduler_name or "default-scheduler"
+        name = self.pod.spec.scheduler_name or DEFAULT_SCHEDULER
         return (
             f"{subject} is unknown: its scheduler, {name}, has no profile here. "
             f"With the profile {self.cycle.profile.name}, it {self._prediction()}."

@@ -35,7 +35,8 @@ class Fix(Struct, frozen=True, kw_only=True):
 
 
 def summary_of(remedies: Sequence[Remedy]) -> str:
-    return ", and ".join([remedies[0].summary, *(r.summary[0].lower() + r.summary[1:] for r in remedies[1:])])
+    head, *rest = dict.fromkeys(remedy.summary for remedy in remedies)
+    return ", and ".join([head, *(text[0].lower() + text[1:] for text in rest)])
 
 
 def cost_of(remedies: Sequence[Remedy]) -> str:

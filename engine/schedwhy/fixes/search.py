@@ -5,7 +5,7 @@ passes. It is then run through the whole cycle, and cut down to what it cannot d
 """
 
 import heapq
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from itertools import count
 from typing import NamedTuple
 
@@ -56,7 +56,7 @@ class Search:
         # Sets that contain one of these sets of kinds are not worth finding again.
         self.known: list[frozenset[str]] = []
         self._queue: list[tuple[float, int, _State]] = []
-        self._serial, self._seen = count(), set[tuple[int, frozenset[str]]]()
+        self._serial, self._seen = count(), set[Hashable]()
 
     def solutions(self) -> Iterator[Solution]:
         """Roughly the cheapest first. The caller adds to `known` those that it keeps."""
@@ -145,7 +145,7 @@ class Search:
         elif remedy.kind == ADD_NODE and self.pod.is_daemon:
             return
         remedies = (*remedies, remedy)
-        key = state.start, frozenset(r.summary for r in remedies)
+        key = state.start, tuple(sorted((r.summary, repr(r.edits)) for r in remedies))
         if key not in self._seen:
             self._seen.add(key)
             estimate = sum(r.cost for r in remedies) + remaining * _PER_PROBLEM
@@ -171,7 +171,8 @@ class Search:
         except DoesNotApply:
             return None
         decision = self.scheduler.cycle(applied.pod, applied.snapshot).decide(sample=True)
-        return Solution(remedies, applied, decision) if decision.placed else None
+        proven = decision.placed and self.scheduler.serves(applied.pod)
+        return Solution(remedies, applied, decision) if proven else None
 
     def _smaller(self, remedies: tuple[Remedy, ...]) -> Iterator[tuple[Remedy, ...]]:
         """Each set with one remedy fewer, or one moved pod fewer; the costliest remedy goes first."""

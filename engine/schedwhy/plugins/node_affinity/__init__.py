@@ -57,7 +57,7 @@ class NodeAffinity(Plugin):
                     Status.HOPELESS,
                     reason,
                     terms.evidence,
-                    partial(enforced_remedies, snapshot, terms),
+                    partial(enforced_remedies, snapshot, pod, terms),
                 )
             )
         for rule in equalities(pod.spec.node_selector or {}):

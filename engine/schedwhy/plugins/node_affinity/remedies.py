@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from schedwhy.api import solver
 from schedwhy.api.affinity import PREFERRED, REQUIRED
+from schedwhy.api.pod import DEFAULT_SCHEDULER, Pod
 from schedwhy.api.selectors import NodeSelector, Requirement
 from schedwhy.api.untyped import plain
 from schedwhy.api.well_known import describes_the_machine
@@ -106,8 +107,16 @@ def soften(required: NodeSelector) -> Remedy:
     )
 
 
-def enforced_remedies(snapshot: Snapshot, terms: Terms, node: int) -> Iterator[Remedy]:
-    """The profile is not the pod's to change, so only a node that meets it helps."""
+def enforced_remedies(snapshot: Snapshot, pod: Pod, terms: Terms, node: int) -> Iterator[Remedy]:
+    """The profile is not the pod's to change: it takes another profile, or a node that meets this one."""
+    if pod.spec.scheduler_name not in ("", DEFAULT_SCHEDULER):
+        yield Remedy(
+            kind="scheduler",
+            summary=f"Use {DEFAULT_SCHEDULER} in place of {pod.spec.scheduler_name}",
+            cost=Cost.HEAVY,
+            caveat=f"the rules and scores of {pod.spec.scheduler_name} no longer apply",
+            edits=(Edit("set", ("schedulerName",), DEFAULT_SCHEDULER),),
+        )
     for term, unmet in terms.failing(node)[:1]:
         labels = solver.witness(rule.requirement for rule in terms.terms[term]) or {}
         wanted = {rule.requirement.key: labels.get(rule.requirement.key) for rule in unmet}
