@@ -26,7 +26,7 @@ def test_the_check_notices_a_wrong_score(tmp_path):
     assert "scores of" in judge(case, tmp_path)
 
 
-@pytest.mark.parametrize("family", ["scenarios-v1.34.3", "mixed-v1.34.3", "volumes-v1.34.3"])
+@pytest.mark.parametrize("family", ["scenarios-v1.34.3", "mixed-v1.34.3", "volumes-v1.34.3", "migrated-v1.34.3"])
 def test_every_stuck_pod_is_helped_by_patches_that_apply_to_the_dump(family, tmp_path):
     stuck = [case for case in FAMILIES[family] if case["expected"]["outcome"] == "unschedulable"]
     assert stuck

@@ -9,8 +9,11 @@ from collections.abc import Hashable, Iterator
 from itertools import count
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from schedwhy.api.node import Node
 from schedwhy.api.pod import Pod
+from schedwhy.api.storage import CSINode
 from schedwhy.api.well_known import UNINITIALIZED
 from schedwhy.cluster.nodeset import members
 from schedwhy.cluster.owners import is_old_version
@@ -22,7 +25,7 @@ from schedwhy.framework.cycle import Decision, Outcome
 from schedwhy.framework.interface import Rejection, Status
 from schedwhy.framework.remedy import Cost, Remedy
 from schedwhy.plugins.default_preemption import PRIORITY, higher_priorities
-from schedwhy.plugins.remedies import ADD_NODE, MOVE, add_node, move_pods
+from schedwhy.plugins.remedies import ADD_NODE, MOVE, add_node, manifest, move_pods
 
 MAX_NODES, MAX_REMEDIES, MAX_TRIALS = 8, 6, 300
 ROLLOUT = "rollout"
@@ -92,7 +95,7 @@ class Search:
         if solution is None:
             self._expand(state, applied, decision, node)
             return None
-        solution = self._minimal(solution)
+        solution = self._spelt_out(self._minimal(solution))
         return None if self._is_known(solution.remedies) else solution
 
     def _expand(self, state: _State, applied: Applied, decision: Decision, node: int) -> None:
@@ -186,6 +189,18 @@ class Search:
     def _moves(self, pods: list[object]) -> tuple[Remedy, ...]:
         infos = (self.snapshot.find(pod) for pod in pods if isinstance(pod, Pod))
         return tuple(move_pods(self.snapshot, self.pod, filter(None, infos)))
+
+    def _spelt_out(self, solution: Solution) -> Solution:
+        """A new node's CSINode is listed among the changes only if the pod needs it."""
+        for remedy in solution.remedies:
+            if drivers := [obj for obj in remedy.implies if isinstance(obj, CSINode)]:
+                bare = replace(remedy, implies=tuple(obj for obj in remedy.implies if obj not in drivers))
+                listed = replace(bare, create=(*bare.create, *map(manifest, drivers)))
+                without, stated = (
+                    tuple(new if r is remedy else r for r in solution.remedies) for new in (bare, listed)
+                )
+                return solution if self._prove(without) else self._prove(stated) or solution
+        return solution
 
     def _minimal(self, solution: Solution) -> Solution:
         moves = [remedy for remedy in solution.remedies if remedy.kind == MOVE]
