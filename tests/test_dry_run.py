@@ -227,3 +227,12 @@ def test_a_workload_that_no_client_can_apply_is_bad_input(fields, cause, cli):
     manifest["spec"] |= fields
     result = cli.dry_run(TWO, [manifest])
     assert result.status == 2 and cause in result.err
+
+
+def test_the_whitelist_sees_the_tolerations_of_later_plugins(cli):
+    allowed = {"scheduler.alpha.kubernetes.io/tolerationsWhitelist": '[{"operator": "Exists", "effect": "NoExecute"}]'}
+    subject = pod("p")
+    subject["spec"]["containers"][0]["resources"] = {"limits": {"example.com/gpu": "1"}}
+    flags = "--enable-admission-plugins", "PodTolerationRestriction,ExtendedResourceToleration"
+    result = cli.dry_run([*TWO, make("Namespace", "default", {"annotations": allowed})], [subject], *flags)
+    assert result.json["workloads"][0]["refusal"].startswith("pod tolerations (possibly merged")

@@ -73,8 +73,11 @@ def as_reader(plane, without=None):
 
 def test_the_documented_role_is_enough(plane, cli):
     plane.load(generate("volumes", SEED)[0])
-    assert cli("snapshot", "ours", *as_reader(plane)).err.replace("ours", "whole") == cli("snapshot", "whole").err
-    assert Path("ours").read_bytes() == Path("whole").read_bytes()
+    flags = as_reader(plane)
+    # The server puts its own namespaces and service back on a timer.
+    errors = [cli("snapshot", *arguments).err for arguments in (["before"], ["ours", *flags], ["after"])]
+    assert "warning" not in "".join(errors)
+    assert Path("ours").read_bytes() in (Path("before").read_bytes(), Path("after").read_bytes())
 
 
 @pytest.mark.parametrize(

@@ -66,6 +66,7 @@ def _validating(labels: Labels) -> list[tuple[str, Step]]:
         ("Validation", partial(_valid, labels)),
         ("LimitPodHardAntiAffinityTopology", plugins.limit_hard_anti_affinity),
         ("LimitRanger", limit_ranger.enforce_limits),
+        ("PodTolerationRestriction", plugins.toleration_whitelist),
     ]
 
 
@@ -110,7 +111,7 @@ def admit(pod: Pod, snapshot: Snapshot, enabled: Collection[str] = (), validate:
         replace(pod, spec=defaults.with_label_keys(spec, pod.metadata.labels, snapshot.release)),
         changes,
         refusal,
-        unsettled,
+        list(dict.fromkeys(unsettled)),
     )
 
 

@@ -151,16 +151,22 @@ def is_best_effort(spec: PodSpec) -> bool:
     return not any(milli(side.get(name, 0)) > 0 for side in lists for name in ("cpu", "memory"))
 
 
-def pod_toleration_restriction(spec: PodSpec, namespace: str, snapshot: Snapshot) -> PodSpec:
-    def listed(key: str) -> tuple[Toleration, ...]:
-        try:
-            return msgspec.json.decode(_annotation(snapshot, namespace, key) or "[]", type=tuple[Toleration, ...])
-        except msgspec.DecodeError as error:
-            raise Forbidden(f"the annotation {key} of namespace {namespace} cannot be read: {error}") from None
+def _listed(snapshot: Snapshot, namespace: str, key: str) -> tuple[Toleration, ...]:
+    try:
+        return msgspec.json.decode(_annotation(snapshot, namespace, key) or "[]", type=tuple[Toleration, ...])
+    except msgspec.DecodeError as error:
+        raise Forbidden(f"the annotation {key} of namespace {namespace} cannot be read: {error}") from None
 
+
+def pod_toleration_restriction(spec: PodSpec, namespace: str, snapshot: Snapshot) -> PodSpec:
     pressure = () if is_best_effort(spec) else (Toleration(MEMORY_PRESSURE, "Exists", "", "NoSchedule"),)
-    spec = _merged(spec, listed(policy.DEFAULT_TOLERATIONS) + pressure)
-    allowed = listed(policy.TOLERATIONS_WHITELIST)
+    merged = _merged(spec, _listed(snapshot, namespace, policy.DEFAULT_TOLERATIONS) + pressure)
+    return toleration_whitelist(merged, namespace, snapshot)
+
+
+def toleration_whitelist(spec: PodSpec, namespace: str, snapshot: Snapshot) -> PodSpec:
+    """Checked twice: the second time, it also sees the tolerations that later plugins add."""
+    allowed = _listed(snapshot, namespace, policy.TOLERATIONS_WHITELIST)
     if allowed and not all(any(_covers(wide, own) for wide in allowed) for own in spec.tolerations):
         raise BareRefusal(
             "pod tolerations (possibly merged with namespace default tolerations) conflict with its namespace whitelist"
