@@ -79,6 +79,7 @@ def test_a_failed_write_leaves_the_old_file(cli, monkeypatch):
         (lambda text: text[: text.rindex(b"\n", 0, -1) + 1], "the snapshot is cut off"),
         (lambda text: text.replace(b'Snapshot":1', b'Snapshot":2'), "format 2 is newer"),
         (lambda text: text.replace(b'"template":0', b'"template":99999'), "broken snapshot"),
+        (lambda text: text.replace(b'"resources":[0]', b'"resources":[]'), "broken snapshot"),
     ],
 )
 def test_a_damaged_or_newer_file_is_refused(damage, message, cli):

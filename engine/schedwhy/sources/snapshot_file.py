@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from schedwhy.api.kinds import ALL, KINDS
-from schedwhy.api.pod import Pod
+from schedwhy.api.pod import Pod, ResourceRequirements
 from schedwhy.api.store import Store
 from schedwhy.errors import InputError
 from schedwhy.sources import pod_batches
@@ -35,6 +35,7 @@ class _Batch(msgspec.Struct):
     kind: str
     items: msgspec.Raw
     templates: list[Pod] = []
+    resources: list[ResourceRequirements] = []
 
 
 def write(store: Store, path: str) -> int:
@@ -88,7 +89,7 @@ def read(file: File, decoder: Decoder) -> None:
         for line in lines:
             batch = msgspec.json.decode(line, type=_Batch)
             if batch.kind == "Pod":
-                store.add(*pod_batches.unpack(batch.templates, batch.items))
+                store.add(*pod_batches.unpack(batch.templates, batch.resources, batch.items))
             elif batch.kind in KINDS:
                 decoder.array(batch.items, KINDS[batch.kind])
             batches += 1
