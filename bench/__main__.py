@@ -25,37 +25,46 @@ class Cost(NamedTuple):
     megabytes: float
 
 
+class Command(NamedTuple):
+    """Python's arguments, with the exit status and the text that show the work was done."""
+
+    argv: tuple[object, ...]
+    status: int = 0
+    prints: str = ""
+
+
+def python(code: str, *argv: object) -> Command:
+    return Command(("-c", code, *argv))
+
+
+def schedwhy(*argv: object, status: int = 0, prints: str = "") -> Command:
+    return Command(("-m", "schedwhy_cli", *argv), status, prints)
+
+
+def explain(pod: str, dump: Path, *flags: str) -> Command:
+    return schedwhy("explain", pod, "-d", dump, *flags, status=PODS[pod], prints="Fixes" if pod == "too-big" else "")
+
+
 class Bench:
     def __init__(self, folder: Path, repeats: int) -> None:
         self.folder, self.repeats, self.missed = folder, repeats, 0
 
-    def _once(self, argv: list[str], status: int) -> Cost:
-        with (self.folder / "output").open("wb") as sink:
+    def once(self, command: Command) -> Cost:
+        argv, output = [sys.executable, *map(str, command.argv)], self.folder / "output"
+        with output.open("wb") as sink:
             started = time.perf_counter()
-            process = subprocess.Popen(
-                [sys.executable, *argv], stdout=sink, stderr=sink, env=os.environ | {"KUBECONFIG": os.devnull}
-            )
+            process = subprocess.Popen(argv, stdout=sink, stderr=sink, env=os.environ | {"KUBECONFIG": os.devnull})
             _, result, usage = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(result)
-        if process.returncode != status:
-            sys.exit(f"{argv[:6]} exited {process.returncode}:\n{self.output()[-2000:]}")
-        return Cost(time.perf_counter() - started, usage.ru_maxrss / 1024)
+            seconds = time.perf_counter() - started
+        process.returncode, text = os.waitstatus_to_exitcode(result), output.read_text()
+        if process.returncode != command.status or command.prints not in text:
+            sys.exit(f"{argv[1:7]} exited {process.returncode}:\n{text[-2000:]}")
+        return Cost(seconds, usage.ru_maxrss / 1024)
 
-    def output(self) -> str:
-        return (self.folder / "output").read_text()
-
-    def python(self, *argv: object, status: int = 0, times: int = 1) -> Cost:
-        """The fastest of several runs."""
-        return min(self._once(list(map(str, argv)), status) for _ in range(self.repeats * times))
-
-    def schedwhy(self, *argv: object, status: int = 0, times: int = 1) -> Cost:
-        return self.python("-m", "schedwhy_cli", *argv, status=status, times=times)
-
-    def explain(self, pod: str, dump: Path, *flags: str, times: int = 1) -> Cost:
-        cost = self.schedwhy("explain", pod, "-d", dump, *flags, status=PODS[pod], times=times)
-        if pod == "too-big" and "Fixes" not in self.output():
-            sys.exit(f"too-big got no fixes:\n{self.output()}")
-        return cost
+    def fastest(self, *commands: Command, times: int = 1) -> list[Cost]:
+        """Each command's fastest run. They take turns, so that a slow spell of the machine falls on all alike."""
+        rounds = [[self.once(command) for command in commands] for _ in range(self.repeats * times)]
+        return [min(costs) for costs in zip(*rounds, strict=True)]
 
     def dump(self, name: str, items: Iterable[Object]) -> Path:
         path = self.folder / f"{name}.json"
@@ -81,60 +90,56 @@ class Bench:
         )
 
     def large(self) -> None:
-        costs = {}
-        for nodes in (500, 1500, 5000):
-            dump = self.dump(str(nodes), objects(nodes))
-            base = self.python("-c", JSON_LOAD, dump) if nodes > 500 else None
+        dumps = {nodes: self.dump(str(nodes), objects(nodes)) for nodes in (500, 1500, 5000)}
+        dump, snapshot = dumps[5000], self.folder / "snapshot.gz"
+        self.once(schedwhy("snapshot", snapshot, "-d", dump))
+        manifest = self.dump("manifest", [workloads.deployment(0, 1000)])
+        dry_run = schedwhy("dry-run", "-f", manifest, "-d", dump)
+        triage = schedwhy("explain", "-A", "-d", dump, "-d", self.dump("pending", workloads.pending_pods()), status=1)
+        loads = {nodes: python(JSON_LOAD, dumps[nodes]) for nodes in (1500, 5000)}
+        explains = [explain(pod, path) for pod in PODS for path in (*dumps.values(), snapshot)]
+        commands = [*loads.values(), *explains, dry_run, triage]
+        cost = dict(zip(commands, self.fastest(*commands), strict=True))
+        for nodes, load in loads.items():
             for pod in PODS:
-                costs[pod, nodes] = self.explain(pod, dump)
-                if base:
-                    self.row(f"`{pod}`, {nodes:,} nodes, to `json.load`", costs[pod, nodes], base, 0.5, 0.4)
+                ours = cost[explain(pod, dumps[nodes])]
+                self.row(f"`{pod}`, {nodes:,} nodes, to `json.load`", ours, cost[load], 0.5, 0.4)
+        whole = {pod: cost[explain(pod, dump)] for pod in PODS}
         for pod in PODS:
-            self.row(f"`{pod}`, 5,000 nodes to 500", costs[pod, 5000], costs[pod, 500], 12, 12)
-        one, manifest = costs["fits", 5000], self.dump("manifest", [workloads.deployment(0, 1000)])
-        self.row("`dry-run` of 1,000 replicas, to `fits`", self.schedwhy("dry-run", "-f", manifest, "-d", dump), one, 2)
-        pending = self.dump("pending", workloads.pending_pods())
-        self.row(
-            "`explain -A` of 1,000 pods, to `fits`",
-            self.schedwhy("explain", "-A", "-d", dump, "-d", pending, status=1),
-            one,
-            3,
-        )
-        self._once(["-m", "schedwhy_cli", "snapshot", str(snapshot := self.folder / "snapshot.gz"), "-d", str(dump)], 0)
+            self.row(f"`{pod}`, 5,000 nodes to 500", whole[pod], cost[explain(pod, dumps[500])], 12, 12)
+        self.row("`dry-run` of 1,000 replicas, to `fits`", cost[dry_run], whole["fits"], 2)
+        self.row("`explain -A` of 1,000 pods, to `fits`", cost[triage], whole["fits"], 3)
         for pod in PODS:
-            self.row(f"`{pod}` from a snapshot, to the dump", self.explain(pod, snapshot), costs[pod, 5000], 0.5)
+            self.row(f"`{pod}` from a snapshot, to the dump", cost[explain(pod, snapshot)], whole[pod], 0.5)
+
+    def compare(self, work: str, ours: Command, base: Command, *targets: float, times: int = 1) -> None:
+        costs = self.fastest(ours, base, times=times)
+        self.row(work, costs[0], costs[1], *targets)
 
     def small(self) -> None:
-        base, five = self.python("-c", "import typer, rich.console", times=7), self.dump("5", objects(5))
+        imports, five = python("import typer, rich.console"), self.dump("5", objects(5))
         for pod in ("too-big", "preempts"):
-            self.row(f"`{pod}`, five nodes, to importing typer and rich", self.explain(pod, five, times=7), base, 2.5)
+            self.compare(f"`{pod}`, five nodes, to importing typer and rich", explain(pod, five), imports, 2.5, times=7)
         dump = self.folder / "100.yaml"
         # An item at a time: a child's peak memory starts from its parent's.
         with dump.open("w") as sink:
             sink.write("apiVersion: v1\nkind: List\nitems:\n")
             sink.writelines(_as_yaml([item]) for item in objects(100))
-        self.row(
-            "`fits`, 100 nodes of YAML, to `CSafeLoader`",
-            self.explain("fits", dump),
-            self.python("-c", YAML_LOAD, dump),
-            0.15,
+        self.compare(
+            "`fits`, 100 nodes of YAML, to `CSafeLoader`", explain("fits", dump), python(YAML_LOAD, dump), 0.15
         )
         (folder := self.folder / "manifests").mkdir(exist_ok=True)
         for number in range(2000):
             (folder / f"{number}.yaml").write_text(_as_yaml(workloads.deployment(number, 4)))
-        self.row(
-            "`lint` of 2,000 manifests, to `CSafeLoader`",
-            self.schedwhy("lint", folder),
-            self.python("-c", YAML_LOAD, *folder.iterdir()),
-            2,
-        )
+        load = python(YAML_LOAD, *folder.iterdir())
+        self.compare("`lint` of 2,000 manifests, to `CSafeLoader`", schedwhy("lint", folder), load, 2)
 
     def shapes(self) -> None:
         for name, shape in workloads.SHAPES.items():
             small, large = (self.dump(f"shape-{nodes}", shape(nodes)) for nodes in (500, 5000))
             for pod in PODS:
-                ours, base = (self.explain(pod, dump, "--assume-complete") for dump in (large, small))
-                self.row(f"`{pod}`, {name}, 5,000 nodes to 500", ours, base, 12, 12)
+                ours, base = (explain(pod, dump, "--assume-complete") for dump in (large, small))
+                self.compare(f"`{pod}`, {name}, 5,000 nodes to 500", ours, base, 12, 12)
             small.unlink()
             large.unlink()
 
@@ -143,7 +148,7 @@ class Bench:
 
         dump = self.dump("500", objects(500))
         for pod, seconds, disagreement in decisions(500, self.folder):
-            ours = self.explain(pod, dump).seconds
+            ours = self.fastest(explain(pod, dump))[0].seconds
             self.missed += bool(disagreement)
             print(
                 f"| `{pod}`, 500 nodes, to the real control plane ({disagreement or 'same decision'}) |"
