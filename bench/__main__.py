@@ -1,7 +1,10 @@
 """Print the performance table: python -m bench [large] [small] [shapes] [peer]"""
 
 import argparse
+import compileall
+import importlib.resources
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -61,10 +64,10 @@ class Bench:
             sys.exit(f"{argv[1:7]} exited {process.returncode}:\n{text[-2000:]}")
         return Cost(seconds, usage.ru_maxrss / 1024)
 
-    def fastest(self, *commands: Command, times: int = 1) -> list[Cost]:
-        """Each command's fastest run. They take turns, so that a slow spell of the machine falls on all alike."""
+    def medians(self, *commands: Command, times: int = 1) -> list[Cost]:
+        """They take turns, so that a slow spell falls on all alike. Minima would favour the short commands."""
         rounds = [[self.once(command) for command in commands] for _ in range(self.repeats * times)]
-        return [min(costs) for costs in zip(*rounds, strict=True)]
+        return [statistics.median_high(costs) for costs in zip(*rounds, strict=True)]
 
     def dump(self, name: str, items: Iterable[Object]) -> Path:
         path = self.folder / f"{name}.json"
@@ -99,7 +102,7 @@ class Bench:
         loads = {nodes: python(JSON_LOAD, dumps[nodes]) for nodes in (1500, 5000)}
         explains = [explain(pod, path) for pod in PODS for path in (*dumps.values(), snapshot)]
         commands = [*loads.values(), *explains, dry_run, triage]
-        cost = dict(zip(commands, self.fastest(*commands), strict=True))
+        cost = dict(zip(commands, self.medians(*commands), strict=True))
         for nodes, load in loads.items():
             for pod in PODS:
                 ours = cost[explain(pod, dumps[nodes])]
@@ -113,7 +116,7 @@ class Bench:
             self.row(f"`{pod}` from a snapshot, to the dump", cost[explain(pod, snapshot)], whole[pod], 0.5)
 
     def compare(self, work: str, ours: Command, base: Command, *targets: float, times: int = 1) -> None:
-        costs = self.fastest(ours, base, times=times)
+        costs = self.medians(ours, base, times=times)
         self.row(work, costs[0], costs[1], *targets)
 
     def small(self) -> None:
@@ -148,7 +151,7 @@ class Bench:
 
         dump = self.dump("500", objects(500))
         for pod, seconds, disagreement in decisions(500, self.folder):
-            ours = self.fastest(explain(pod, dump))[0].seconds
+            ours = self.medians(explain(pod, dump))[0].seconds
             self.missed += bool(disagreement)
             print(
                 f"| `{pod}`, 500 nodes, to the real control plane ({disagreement or 'same decision'}) |"
@@ -174,6 +177,9 @@ def main() -> int:
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--keep", type=Path, help="a folder in which to keep the generated dumps")
     options = parser.parse_args()
+    # pip compiles a wheel's modules, as it did the baselines', but not those of an editable install.
+    for package in ("schedwhy", "schedwhy_cli"):
+        compileall.compile_dir(str(importlib.resources.files(package)), quiet=1)
     with tempfile.TemporaryDirectory() as scratch:
         bench = Bench(options.keep or Path(scratch), options.repeats)
         print("| Work | Time ratio (target) | Memory ratio (target) | schedwhy | Baseline |\n|---|---|---|---|---|")
