@@ -1,4 +1,4 @@
-"""Bounds on input, each well above a 5,000-node dump (1.4 GB of JSON, 16 levels deep)."""
+"""Bounds on input, each well above a 5,000-node dump (1.3 GB of JSON, 16 levels deep)."""
 
 import os
 
