@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import pytest
 import yaml
 
@@ -189,6 +192,13 @@ def test_the_report_of_a_stuck_rollout(output, cli, snapshot):
 )
 def test_what_ifs_on_the_demo(question, cli, snapshot):
     assert cli(*question.split(), "-d", DEMO, "--assume-complete").out == snapshot
+
+
+def test_a_question_without_a_manifest_does_not_load_the_linter(cli):
+    without = "import sys; sys.modules['schedwhy.lint'] = None; import schedwhy_cli.__main__"
+    question = "dry-run", "--drain", "general-a3", "-d", str(DEMO), "-o", "json"
+    done = subprocess.run([sys.executable, "-c", without, *question], capture_output=True, text=True)
+    assert done.stdout and done.stdout == cli(*question).out
 
 
 def test_markdown_keeps_names_as_text(cli):

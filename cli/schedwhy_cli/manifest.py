@@ -3,7 +3,6 @@
 from schedwhy.api import kinds
 from schedwhy.api.meta import Object
 from schedwhy.errors import InputError
-from schedwhy.lint.manifests import check_manifest
 from schedwhy.questions import needs, plans
 from schedwhy.scheduler import Scheduler, Settings
 from schedwhy_cli.source import Source
@@ -26,7 +25,10 @@ def load_with_manifest(
         lambda s: kinds.ALL if workloads else needs.for_manifest(objects, s, moves_pods), settings.call_extenders
     )
     scheduler = Scheduler(store, settings)
-    scheduler.warnings += check_manifest(given.documents, scheduler.snapshot.release)
+    if given.documents:
+        from schedwhy.lint.manifests import check_manifest  # jsonschema is slow to import
+
+        scheduler.warnings += check_manifest(given.documents, scheduler.snapshot.release)
     objects += [plans.stored_workload(scheduler.snapshot, text, source.namespace) for text in workloads]
     manifest = plans.as_applied(objects, source.namespace or store.default_namespace or "default", replicas)
     return scheduler, plans.keep_scale(manifest, scheduler.snapshot), plans.not_simulated(given)
